@@ -21,8 +21,11 @@ def device_name(device: torch.device) -> str:
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 on GPUs that have it in hardware; float32 elsewhere."""
-    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    """bfloat16 on GPUs and CPUs that have it in hardware; float32 elsewhere."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
