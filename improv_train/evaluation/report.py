@@ -1,0 +1,73 @@
+"""The results of an evaluation, as JSON and as a table."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from improv_train.errors import require
+from improv_train.evaluation.metrics import Estimate
+from improv_train.files import atomic
+
+RESULTS_FILE, TABLE_FILE = "results.json", "results.md"
+RESULTS_KIND, RESULTS_VERSION = "improv eval", 1
+
+
+@dataclass(frozen=True)
+class Row:
+    """One setting's scores, by metric. IoUs are fractions, the published ones too."""
+
+    setting: dict[str, str | int]
+    cases: int
+    scores: dict[str, Estimate]
+    copy: dict[str, Estimate] = field(default_factory=dict)  # of answering with the example's output
+    published: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Report:
+    model: str
+    benchmark: str
+    seed: int
+    rows: list[Row]
+    notes: list[str] = field(default_factory=list)
+
+    def table(self) -> str:
+        """Markdown, aligned so that it also reads in a terminal. Empty columns are left out."""
+        records = [_cells(row) for row in self.rows]
+        settings = (name for row in self.rows for name in row.setting)
+        names = list(dict.fromkeys([*settings, *(name for record in records for name in record)]))
+        names = [name for name in names if any(record.get(name) for record in records)]
+        lines = [names, *([record.get(name, "") for name in names] for record in records)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        lines.insert(1, ["-" * width for width in widths])
+        table = "\n".join(_line(cells, widths) for cells in lines)
+        return "\n\n".join([table, *self.notes])
+
+    def save(self, folder: Path) -> None:
+        require_results_folder(folder)
+        content = {"kind": RESULTS_KIND, "format_version": RESULTS_VERSION, **asdict(self)}
+        for name, text in (RESULTS_FILE, json.dumps(content, indent=2)), (TABLE_FILE, self.table()):
+            with atomic(folder / name) as partial:
+                partial.write_text(text + "\n", encoding="utf-8")
+
+
+def require_results_folder(folder: Path) -> None:
+    """Results take hours, so they replace nothing. Call it before the work starts, too."""
+    require(folder.is_dir() or not folder.exists(), f"{folder} is a file, not a folder")
+    for name in RESULTS_FILE, TABLE_FILE:
+        require(not (folder / name).exists(), f"{folder} already holds {name}: choose another --out")
+
+
+def _cells(row: Row) -> dict[str, str]:
+    cells = {name: str(value) for name, value in row.setting.items()} | {"cases": str(row.cases)}
+    for metric, score in row.scores.items():
+        margin = "" if score.high is None else f" ± {score.high - score.mean:.3f}"
+        cells[metric] = f"{score.mean:.3f}{margin}"
+        cells[f"copy {metric}"] = f"{row.copy[metric].mean:.3f}" if metric in row.copy else ""
+        cells[f"published {metric}"] = f"{row.published[metric]:.3f}" if metric in row.published else ""
+    return cells
+
+
+def _line(cells: Sequence[str], widths: Sequence[int]) -> str:
+    return "| " + " | ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)) + " |"

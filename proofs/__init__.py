@@ -1,0 +1,1 @@
+"""Small runs, from generated data to a score, which show that the models learn in context."""
