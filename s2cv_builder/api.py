@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
-from s2cv_builder.clean.removals import read_removals, request_removal
+from s2cv_builder.clean.takedown import Removed, take_down
 from s2cv_builder.cluster import RayBuilder
 from s2cv_builder.dataset.folder import Dataset, open_for_reading, open_for_writing, require_free_or_dataset
 from s2cv_builder.dataset.pack import known_papers, pack_staged, require_packed
@@ -15,9 +15,10 @@ from s2cv_builder.dataset.summary import Summary, summarise
 from s2cv_builder.errors import UsageError
 from s2cv_builder.event_loop import run_to_end
 from s2cv_builder.fetch.services import Services
+from s2cv_builder.inputs.files import PathLike, one_or_many
 from s2cv_builder.link_release.write import Release, write_release
 from s2cv_builder.listing.catalogue import Catalogue, admitted
-from s2cv_builder.listing.sources import PathLike, Sources, read_sources
+from s2cv_builder.listing.sources import Sources, read_sources
 from s2cv_builder.planning import Plan, make_plan
 from s2cv_builder.progress import Progress, read_progress, reporting
 from s2cv_builder.records import DONE
@@ -41,30 +42,26 @@ class Status:
     dataset: Summary  # what has been packed
 
 
-@dataclass(frozen=True)
-class Removed:
-    papers: tuple[str, ...]
-    not_held: tuple[str, ...]  # those of them that the dataset did not know, and now never takes
-    figures: int
-    copies: int  # of those figures, in other papers
-
-
 def build(
     sources: PathLike | Iterable[PathLike],
     out: PathLike,
     settings: BuildSettings = BuildSettings(),
     options: RunOptions = RunOptions(),
     *,
-    figure_lists: Iterable[PathLike] = (),
+    figure_lists: PathLike | Iterable[PathLike] = (),
+    venues: str | Iterable[str] = (),
+    years: tuple[int, int] | None = None,
     services: Services | None = None,
     on_progress: Callable[[Progress], None] = lambda _: None,
 ) -> BuildResult:
     """Build a dataset of figures from papers, or resume one, or add to one.
 
+    `venues` keeps only some of a manifest's, and `years`, a first and a last, replaces its own.
+
     A paper that fails is recorded and counted. A wrong call raises UsageError, and a job that cannot
     be finished BuildError. `on_progress` is called a few times a second, from another thread.
     """
-    named = read_sources(sources, figure_lists)
+    named = read_sources(sources, figure_lists, venues, years)
     settings = _adjusted_to(named, settings)
     finder = Finder(named, options, services, settings.extract.limits)
     screens = Screens(settings)
@@ -92,11 +89,13 @@ def plan(
     out: PathLike | None = None,
     options: RunOptions = RunOptions(),
     *,
-    figure_lists: Iterable[PathLike] = (),
+    figure_lists: PathLike | Iterable[PathLike] = (),
+    venues: str | Iterable[str] = (),
+    years: tuple[int, int] | None = None,
     services: Services | None = None,
 ) -> Plan:
     """Count and cost the papers without downloading any. A build into `out` reuses the listings."""
-    finder = Finder(read_sources(sources, figure_lists), options, services, Limits())
+    finder = Finder(read_sources(sources, figure_lists, venues, years), options, services, Limits())
 
     async def list_and_plan(store: Store) -> Plan:
         async with finder.open(store) as (pages, router, _):
@@ -133,27 +132,9 @@ def release(folder: PathLike) -> Release:
         return write_release(dataset)
 
 
-def remove(folder: PathLike, papers: Iterable[str]) -> Removed:
+def remove(folder: PathLike, papers: str | Iterable[str]) -> Removed:
     """Delete every copy of these papers' figures, for good. Later builds and releases leave them out."""
-    with open_for_writing(Store(folder), None) as dataset:
-        store, catalogue = dataset.store, Catalogue(known_papers(dataset))
-        named = {name: catalogue.named(name) for name in ([papers] if isinstance(papers, str) else papers)}
-        if unknown := [name for name, found in named.items() if not found]:
-            raise UsageError(f"{store} has no paper {unknown[0]}, so nothing was removed")
-        chosen = {paper.paper_id: paper for found in named.values() for paper in found}
-        # The same file under another name is the same paper.
-        checksums = {paper.sha256 for paper in chosen.values() if paper.status == DONE and paper.sha256}
-        chosen |= {key: paper for key, paper in catalogue.papers.items() if paper.sha256 in checksums}
-
-        copies_before = len(read_removals(store).copies)
-        request_removal(store, list(chosen.values()))
-        pack_staged(dataset, catalogue.papers.values())
-        return Removed(
-            papers=tuple(chosen),
-            not_held=tuple(sorted(chosen.keys() - catalogue.papers.keys())),
-            figures=sum(paper.figures for paper in chosen.values()),
-            copies=len(read_removals(store).copies) - copies_before,
-        )
+    return take_down(Store(folder), one_or_many(papers))
 
 
 def _report_rows(dataset: Dataset, sources: Sources, catalogue: Catalogue) -> RowReport | None:
@@ -165,14 +146,21 @@ def _report_rows(dataset: Dataset, sources: Sources, catalogue: Catalogue) -> Ro
 
 
 def _adjusted_to(sources: Sources, settings: BuildSettings) -> BuildSettings:
+    """What the sources say about the samples, where the caller has left it open."""
+    extract = settings.extract
     if sources.release_settings:
-        extract = ExtractSettings(*sources.release_settings, settings.extract.limits)
-        return replace(settings, keep="listed", extract=extract)
+        released = ExtractSettings(*sources.release_settings, extract.limits)
+        for name in "dpi", "max_side_px", "unit":
+            if getattr(extract, name) not in (getattr(ExtractSettings, name), getattr(released, name)):
+                raise UsageError(f"a release is rebuilt with its own {name}, {getattr(released, name)}")
+        return replace(settings, keep="listed", extract=released)
     if sources.figure_list:
-        return replace(settings, keep="listed", extract=replace(settings.extract, unit="graphic"))
+        if extract.unit == "figure":
+            raise UsageError("figure lists name single files, so their unit is graphic")
+        return replace(settings, keep="listed", extract=replace(extract, unit="graphic"))
     if settings.keep == "listed":
         raise UsageError("keep = listed needs figure lists or a release")
-    units = {manifest.unit for manifest in sources.manifests if manifest.unit}
+    units = {extract.unit} if extract.unit else {manifest.unit for manifest in sources.manifests} - {None}
     if len(units) > 1:
         raise UsageError("the manifests differ in `unit`: build them into separate folders")
-    return replace(settings, extract=replace(settings.extract, unit=units.pop())) if units else settings
+    return replace(settings, extract=replace(extract, unit=next(iter(units), None)))

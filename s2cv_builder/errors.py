@@ -1,5 +1,7 @@
 """The three sizes of failure: a run, a paper and a figure."""
 
+import re
+import sys
 from enum import StrEnum
 
 
@@ -12,7 +14,15 @@ class UsageError(BuildError):
 
 
 def missing_extra(feature: str, extra: str) -> BuildError:
-    return BuildError(f'{feature} needs more packages: pip install ".[{extra}]" in the project\'s folder')
+    """Its line names the packages, so that it works however the toolkit was installed."""
+    from importlib.metadata import requires
+
+    stated = (line.partition(";") for line in requires("improv-toolkit") or ())
+    packages = (
+        f'"{name.strip()}"' for name, _, marker in stated if re.search(rf"""['"]{extra}['"]""", marker)
+    )
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    return BuildError(f"{feature} needs the {extra} extra: {python} -m pip install {' '.join(packages)}")
 
 
 class Cause(StrEnum):

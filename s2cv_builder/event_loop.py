@@ -1,6 +1,7 @@
 """Runs async work from plain code."""
 
 import asyncio
+import sys
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -10,7 +11,10 @@ T = TypeVar("T")
 
 def run_to_end(job: Coroutine[None, None, T]) -> T:
     """On a thread of its own, since a notebook's thread already has an event loop. Ctrl-C cancels it."""
-    loop = asyncio.new_event_loop()
+    if sys.platform == "win32":  # where a notebook makes the default a loop that cannot start processes
+        loop = asyncio.ProactorEventLoop()
+    else:
+        loop = asyncio.new_event_loop()
     task = loop.create_task(job)
 
     def drive() -> None:

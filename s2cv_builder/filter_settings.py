@@ -6,21 +6,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from s2cv_builder.errors import UsageError
+from s2cv_builder.inputs.files import PathLike, read_small_file
 
 DEFAULT, CLIP, REFITTED = "default", "clip", "refitted"
 DEFAULT_MODEL = Path(__file__).parent / "filter" / "default.json"
 DEFAULT_PROMPTS = Path(__file__).parent / "filter" / "prompts.toml"
-DEFAULT_CLIP_MODEL = "ViT-B-32:laion2b_s34b_b79k"
+DEFAULT_CLIP_MODEL = "ViT-B-32:openai"
 FIXED_NAMES = ("filter", "filter_model", "prompts", "threshold")  # all that `fixed` can give
-MAX_FILE_BYTES = 2**20  # far above a model or prompts; it goes to every worker
 
 
 @dataclass(frozen=True)
 class FilterSettings:
-    name: str | os.PathLike[str] = DEFAULT  # or "clip", or the file of a refitted model
+    name: PathLike = DEFAULT  # or "clip", or the file of a refitted model
     threshold: float = 0.5  # the lowest score of a figure that has an image
-    prompts: str | os.PathLike[str] | None = None  # for CLIP: an edited copy of DEFAULT_PROMPTS
-    clip_model: str | os.PathLike[str] | None = None  # ARCHITECTURE:TAG, hf-hub:REPOSITORY or a folder
+    prompts: PathLike | None = None  # for CLIP: an edited copy of DEFAULT_PROMPTS
+    clip_model: PathLike | None = None  # ARCHITECTURE:TAG, hf-hub:REPOSITORY or a folder
     # The refitted model or CLIP's prompts. Read here, because a worker on another machine has no such file.
     content: bytes | None = field(init=False, default=None, repr=False)
 
@@ -28,13 +28,15 @@ class FilterSettings:
         if not 0 < self.threshold <= 1:
             raise UsageError(f"the threshold must be above 0 and at most 1, not {self.threshold}")
         if self.uses_clip:
-            object.__setattr__(self, "content", _read(self.prompts or DEFAULT_PROMPTS, "the prompts"))
+            object.__setattr__(
+                self, "content", read_small_file(self.prompts or DEFAULT_PROMPTS, "the prompts")
+            )
         elif self.prompts or self.clip_model:
             raise UsageError("prompts and a CLIP model are settings of the clip filter: add --filter clip")
         elif self.name != DEFAULT:
             if not Path(self.name).exists():
                 raise UsageError(f"the filter must be default, clip or a model's file, not {self.name}")
-            object.__setattr__(self, "content", _read(self.name, "a filter model"))
+            object.__setattr__(self, "content", read_small_file(self.name, "a filter model"))
             from s2cv_builder.filter.model import model_of  # late, as it needs NumPy and these settings
 
             model_of(self)  # a bad file is refused here, not in every worker
@@ -63,17 +65,6 @@ class FilterSettings:
 
 def checksum(content: bytes) -> str:
     return f"sha256:{hashlib.sha256(content).hexdigest()[:16]}"
-
-
-def _read(path: str | os.PathLike[str], role: str) -> bytes:
-    try:
-        with Path(path).open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {path} as {role}: {error.strerror}") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise UsageError(f"{path} is too large to be {role}: it has over {MAX_FILE_BYTES >> 20} MiB")
-    return content
 
 
 def _identify_clip_model(name: str) -> str:

@@ -15,6 +15,7 @@ from s2cv_builder.errors import BuildError, PaperError, RenderError, UsageError
 from s2cv_builder.extract.dispatch import extract
 from s2cv_builder.extract.figure import Box, Figure
 from s2cv_builder.filter import judge
+from s2cv_builder.inputs.files import PathLike
 from s2cv_builder.settings import POINTS_PER_INCH, ExtractSettings
 
 PAGE_DPI = 110
@@ -25,12 +26,12 @@ PADDING_PX = 10
 KEPT, DROPPED, CAPTION, PANEL = "#00892b", "#d40000", "#0050e0", "#ff9500"
 
 
-def inspect_paper(paper: Path, out: Path) -> list[Path]:
+def inspect_paper(paper: PathLike, out: PathLike) -> list[Path]:
     """Write a picture of each PDF page that has a figure, or of each LaTeX figure, and a report in text.
 
     Raises UsageError for a wrong path, and BuildError where the paper cannot be extracted.
     """
-    settings = ExtractSettings()
+    paper, out, settings = Path(paper), Path(out), ExtractSettings()
     try:
         with paper.open("rb") as file:
             data = file.read(settings.limits.file_bytes + 1)

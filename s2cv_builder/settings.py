@@ -8,6 +8,7 @@ from typing import Literal
 from s2cv_builder.clean.image_folders import identify
 from s2cv_builder.errors import UsageError
 from s2cv_builder.filter_settings import FilterSettings
+from s2cv_builder.inputs.files import PathLike, one_or_many
 
 POINTS_PER_INCH = 72
 LICENCES = (
@@ -35,7 +36,7 @@ class Limits:
 
     file_bytes: int = 256 * 2**20
     pages: int = 1000
-    graphic_pixels: int = 150_000_000
+    graphic_pixels: int = 250_000_000
     unpacked_bytes: int = 512 * 2**20
     archive_members: int = 20_000
     macro_depth: int = 100
@@ -48,13 +49,15 @@ class ExtractSettings:
     dpi: int = 300
     max_side_px: int = 1024
     # "graphic" gives a sample per LaTeX graphics file, which is how CCVF is defined.
-    unit: Literal["figure", "graphic"] = "figure"
+    unit: Literal["figure", "graphic"] | None = None  # the manifest's, or else figure
     limits: Limits = Limits()
 
     def __post_init__(self) -> None:
         _require(18 <= self.dpi <= 1200, f"dpi must be from 18 to 1200, not {self.dpi}")
         _require(16 <= self.max_side_px <= 8192, f"max side must be from 16 to 8192, not {self.max_side_px}")
-        _require(self.unit in ("figure", "graphic"), f"unit must be figure or graphic, not {self.unit!r}")
+        _require(
+            self.unit in (None, "figure", "graphic"), f"unit must be figure or graphic, not {self.unit!r}"
+        )
         _require(
             0 < self.limits.paper_seconds <= 86_400,
             "the time limit for a paper must be above 0 and at most 86400 s",
@@ -73,12 +76,13 @@ class BuildSettings:
     keep: Literal["images", "all", "listed"] = "images"  # figure lists set the last
     val_share: float = 0.1
     filter: FilterSettings = FilterSettings()
-    exclude_images: Sequence[str | os.PathLike[str]] = ()  # folders
+    exclude_images: PathLike | Sequence[PathLike] = ()  # folders
     licences: Sequence[str] = ()  # keep only papers under these; any, if there are none
 
     def __post_init__(self) -> None:
         _require(self.keep in ("images", "all", "listed"), f"keep must be images or all, not {self.keep!r}")
         _require(0 <= self.val_share <= 1, f"the validation share must be from 0 to 1, not {self.val_share}")
+        object.__setattr__(self, "licences", tuple(name.lower() for name in one_or_many(self.licences)))
         for name in self.licences:
             _require(name in LICENCES, f"a licence must be one of {', '.join(LICENCES)}, not {name!r}")
 
@@ -86,8 +90,10 @@ class BuildSettings:
         return {
             "dpi": self.extract.dpi,
             "max_side_px": self.extract.max_side_px,
-            "unit": self.extract.unit,
+            "unit": self.extract.unit or "figure",
             "keep": self.keep,
+            # A published list or release is rebuilt as it is. Unlike `keep`, this outlasts `s2cv filter`.
+            **({"duplicates": "kept"} if self.keep == "listed" else {}),
             "val_share": self.val_share,
             **self.filter.fixed(),
             "exclude_images": identify(self.exclude_images),
@@ -104,8 +110,8 @@ class RunOptions:
     refresh: bool = False  # ask for the listings again
     retry_failed: bool = False  # also the papers whose failure looked final
     look_up_licences: bool = True  # those that arXiv has and the listing lacked
-    cache: str | os.PathLike[str] | None = None  # a folder that keeps the downloaded papers
-    arxiv_bulk: str | os.PathLike[str] | None = None  # arXiv's bulk tars: a folder, or s3://arxiv
+    cache: PathLike | None = None  # a folder that keeps the downloaded papers
+    arxiv_bulk: PathLike | None = None  # arXiv's bulk tars: a folder, or s3://arxiv
     ray: str | None = None  # a cluster's address
 
     def __post_init__(self) -> None:

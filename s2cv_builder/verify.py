@@ -1,7 +1,6 @@
 """Checks a dataset's index, tables and shards against each other, reading every byte once."""
 
 import hashlib
-import os
 import tarfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -25,6 +24,7 @@ from s2cv_builder.dataset.staging import Staging
 from s2cv_builder.dataset.store import Store
 from s2cv_builder.dataset.tables import read_figures, read_papers
 from s2cv_builder.errors import BuildError, UsageError, one_line
+from s2cv_builder.inputs.files import PathLike
 from s2cv_builder.records import DONE, SPLITS, FigureRow, Split
 
 BLOCK_BYTES = 2**23
@@ -47,7 +47,7 @@ class Verification:
     problems: tuple[Problem, ...]  # none if the dataset is sound
 
 
-def verify_dataset(folder: str | os.PathLike[str]) -> Verification:
+def verify_dataset(folder: PathLike) -> Verification:
     """Damage is returned, not raised, unless the index itself is unreadable. Nothing is written."""
     store = Store(folder)
     with store.reporting_errors():
@@ -152,7 +152,7 @@ class _Audit:
         require(row.shard == (shard if row.kept else None), "has `shard` at odds with `kept` or `split`")
         if row.kept:
             require(shard in self._shards, f"points at {shard}, which is not in {INDEX_NAME}")
-            if self._dataset.index.settings.get("keep") != "listed":  # a published list keeps its own splits
+            if not self._dataset.keeps_duplicates:
                 first = self._split_of_image.setdefault(row.sha256, row.split)
                 require(first == row.split, "puts an image in both splits")
 

@@ -27,13 +27,13 @@ from torch.nn.functional import avg_pool2d
 from s2cv_builder.dataset.folder import open_for_reading
 from s2cv_builder.dataset.store import Store
 from s2cv_builder.dataset.tables import read_figures
-from s2cv_builder.filter.corrections import read_corrections
 from s2cv_builder.filter.features import CELL_PX, NETWORK_FILE, Floats, network, view_of
 from s2cv_builder.filter.model import Model, words_of
 from s2cv_builder.filter.picture import Picture, may_hold_image, thumbnail
 from s2cv_builder.filter.regression import Lessons, fit
 from s2cv_builder.filter.stored import is_judged_by_pixels, stored_pictures
 from s2cv_builder.filter_settings import DEFAULT_MODEL, FilterSettings
+from s2cv_builder.inputs.labels import read_corrections
 from s2cv_builder.records import FigureRow
 
 BACKBONE = "mobilenetv3_small_100.lamb_in1k"

@@ -14,6 +14,7 @@ from PIL import Image
 from s2cv_builder.clean.likeness import HASH_BYTES, Look, same_figure
 from s2cv_builder.clean.neighbours import near_pairs
 from s2cv_builder.dataset.folder import Dataset
+from s2cv_builder.dataset.pictures import PNG_COLUMNS, read_png
 from s2cv_builder.dataset.staging import Staging
 from s2cv_builder.dataset.tables import read_rows
 from s2cv_builder.records import BuiltPaper, FigureRow, Paper
@@ -82,7 +83,10 @@ def duplicates_among_staged(
         return next(staging.load([Paper(paper_id)]))
 
     def look(at: Print) -> Look:
-        png = store.read_range(*at.place) if at.place else staged(at.paper_id).pngs[at.key]
+        if at.place:
+            png = read_png(store, dict(zip(PNG_COLUMNS, (at.key, *at.place, at.sha256.hex()), strict=True)))
+        else:
+            png = staged(at.paper_id).pngs[at.key]
         return Look(Image.open(io.BytesIO(png)), np.frombuffer(at.panels, np.float32).reshape(-1, 4).tolist())
 
     return choose_originals(prints, lambda one, other: same_figure(look(one), look(other)))

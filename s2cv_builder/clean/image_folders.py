@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from s2cv_builder.errors import UsageError
-from s2cv_builder.folders import visible_files
+from s2cv_builder.inputs.files import PathLike, one_or_many, visible_files
 
 SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".gif"})
 MAX_IMAGES = 1_500_000  # ImageNet's training set fits, in about 6 GB
 
 
-def images_in(folders: Iterable[str | os.PathLike[str]]) -> list[tuple[str, Path]]:
+def images_in(folders: PathLike | Iterable[PathLike]) -> list[tuple[str, Path]]:
     """Each image's name inside its folder, and its path."""
     images = []
-    for folder in map(Path, folders):
+    for folder in map(Path, one_or_many(folders)):
         found = [path for path in visible_files(folder) if path.suffix.lower() in SUFFIXES]
         if not found:
             raise UsageError(f"{folder} holds no image")
@@ -25,7 +25,7 @@ def images_in(folders: Iterable[str | os.PathLike[str]]) -> list[tuple[str, Path
     return sorted(images)
 
 
-def identify(folders: Iterable[str | os.PathLike[str]]) -> str:
+def identify(folders: PathLike | Iterable[PathLike]) -> str:
     """By names and sizes, so that the folders may be moved."""
     lines = [f"{name} {path.stat().st_size}\n" for name, path in images_in(folders)]
     digest = hashlib.sha256(os.fsencode("".join(lines))).hexdigest()

@@ -164,9 +164,7 @@ def _rewrite_part(dataset: Dataset, part: int, papers: dict[str, Paper], copies:
     new = write_part(store, part, old.split, samples()) if any(row.kept for row in rows) else None
     if new is None:
         store.remove(old.path)
-    shards = (new if shard is old else shard for shard in dataset.index.shards)
-    dataset.index = replace(dataset.index, shards=tuple(filter(None, shards)))
-    dataset.save_index()
+    dataset.replace_shard(old, new)
 
 
 def _as_removed(paper: Paper) -> Paper:

@@ -62,8 +62,7 @@ class Dataset:
 
     @property
     def keeps_duplicates(self) -> bool:
-        """A published list or release is rebuilt as it is."""
-        return self.index.settings["keep"] == "listed"
+        return self.index.settings.get("duplicates") == "kept"
 
     @property
     def paper_tables(self) -> list[str]:
@@ -77,6 +76,11 @@ class Dataset:
     def commit_part(self, shard: Shard | None) -> None:
         shards = (*self.index.shards, shard) if shard else self.index.shards
         self.index = replace(self.index, parts=self.index.parts + 1, shards=shards)
+        self.save_index()
+
+    def replace_shard(self, old: Shard, new: Shard | None) -> None:
+        shards = (new if shard == old else shard for shard in self.index.shards)
+        self.index = replace(self.index, shards=tuple(filter(None, shards)))
         self.save_index()
 
     def note_source(self, name: str | None) -> None:

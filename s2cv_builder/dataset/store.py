@@ -13,6 +13,7 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from s2cv_builder.errors import BuildError, UsageError, missing_extra
+from s2cv_builder.inputs.files import PathLike
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -24,7 +25,7 @@ REQUESTS_AT_ONCE = 16  # to an object store, whose latency would otherwise add u
 class Store:
     """Names are relative to the folder, with `/` between their parts."""
 
-    def __init__(self, location: str | os.PathLike[str], **options: object) -> None:
+    def __init__(self, location: PathLike, **options: object) -> None:
         self.location = os.fspath(location)
         self.before_write: Callable[[], None] = lambda: None  # lets a lease veto a write
         self._errors: tuple[type[Exception], ...] = (OSError,)

@@ -1,6 +1,7 @@
 """Bounds the downloads from the thousands of hosts that links lead to."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager
 from typing import TypeVar
@@ -8,7 +9,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 BRISK_AT_ONCE = 64
-ALL_AT_ONCE = 512  # within the usual limit of 1,024 open files
+ALL_AT_ONCE = 512
+OPEN_FILES = 4096  # for those, and the connections that are kept alive; macOS starts a process with 256
 SLOW_AFTER_S = 3.0
 
 
@@ -19,6 +21,7 @@ class LinkSlots:
     """
 
     def __init__(self) -> None:
+        _allow_open_files(OPEN_FILES)
         self._brisk = asyncio.Semaphore(BRISK_AT_ONCE)
         self._all = asyncio.Semaphore(ALL_AT_ONCE)
 
@@ -34,3 +37,12 @@ class LinkSlots:
                 finally:
                     timer.cancel()
                 yield result
+
+
+def _allow_open_files(count: int) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < count:  # no limit is -1
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < count else count, hard))

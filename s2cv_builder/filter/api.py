@@ -7,15 +7,14 @@ from pathlib import Path
 from s2cv_builder.dataset.folder import INDEX_NAME, open_for_reading
 from s2cv_builder.dataset.store import Store
 from s2cv_builder.errors import UsageError
-from s2cv_builder.filter.corrections import read_corrections
 from s2cv_builder.filter.loose import loose_images
 from s2cv_builder.filter.refilter import Refiltered, refilter, rejudged_parts
 from s2cv_builder.filter.refit import Refit, refit_model
 from s2cv_builder.filter.scorer import load_scorer
 from s2cv_builder.filter.table import WRITERS, Scored, ScoreRow, score_rows, table_suffix, write_scores
 from s2cv_builder.filter_settings import FilterSettings
-
-PathLike = str | os.PathLike[str]
+from s2cv_builder.inputs.files import PathLike, one_or_many
+from s2cv_builder.inputs.labels import read_corrections
 
 
 def score_images(
@@ -55,7 +54,10 @@ def filter_dataset(
     *,
     on_progress: Callable[[int], None] = lambda _: None,
 ) -> Refiltered:
-    """Write a new dataset of the figures that pass another threshold or filter. `folder` is only read."""
+    """Write a new dataset of the figures that pass another threshold or filter.
+
+    `folder` gains only a note of the new one, which `remove` follows.
+    """
     store, new = Store(folder), Store(out)
     with store.reporting_errors():
         if store.fs.exists(store.root) and not store.exists(INDEX_NAME):
@@ -67,8 +69,7 @@ def filter_dataset(
 
 def refit_filter(folder: PathLike, corrections: PathLike | Iterable[PathLike], model: PathLike) -> Refit:
     """Write a model file, for FilterSettings, that follows corrections to a dataset's verdicts."""
-    files = [corrections] if isinstance(corrections, str | os.PathLike) else corrections
-    verdicts = read_corrections(map(Path, files))
+    verdicts = read_corrections(map(Path, one_or_many(corrections)))
     store = Store(folder)
     out, name = _new_file(model)
     with store.reporting_errors():

@@ -1,7 +1,6 @@
 """The zero-shot filter: CLIP compares a figure, and its largest panels, with prompts."""
 
 import logging
-import tomllib
 from collections.abc import Iterable, Iterator
 from itertools import islice, tee
 from pathlib import Path
@@ -15,6 +14,7 @@ from s2cv_builder.errors import BuildError, UsageError, missing_extra
 from s2cv_builder.filter.model import SCORE_DECIMALS
 from s2cv_builder.filter.picture import Picture, area, dropped_as_no_image, may_hold_image
 from s2cv_builder.filter_settings import FilterSettings
+from s2cv_builder.inputs.toml_files import parse_toml
 from s2cv_builder.records import BuiltPaper, FigureRow
 
 try:
@@ -38,7 +38,7 @@ class Prompts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class ClipFilter:
     def __init__(self, settings: FilterSettings) -> None:
-        prompts = _read_prompts(settings)
+        prompts = parse_toml(settings.content or b"", str(settings.prompts), Prompts)
         self._threshold = settings.threshold
         self._image_prompts = len(prompts.image)
         self._device = _best_device()
@@ -91,15 +91,6 @@ class ClipFilter:
             images = self._model.encode_image(crops.to(self._device), normalize=True)
         probabilities: torch.Tensor = (images.float() @ self._texts.T).softmax(dim=1)  # [crops, prompts]
         return probabilities[:, : self._image_prompts].sum(dim=1).cpu()
-
-
-def _read_prompts(settings: FilterSettings) -> Prompts:
-    try:
-        return msgspec.convert(tomllib.loads((settings.content or b"").decode("utf-8-sig")), Prompts)
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise UsageError(
-            f"{settings.prompts} must be TOML with the lists `image` and `no_image`: {error}"
-        ) from None
 
 
 def _open_clip_name(name: str) -> tuple[str, str | None]:

@@ -1,5 +1,6 @@
 """Finds the images in folders and in WebDataset shards, whoever wrote them."""
 
+import logging
 import tarfile
 import zlib
 from collections.abc import Iterator
@@ -9,9 +10,12 @@ from pathlib import Path, PurePosixPath
 from s2cv_builder.clean.image_folders import SUFFIXES
 from s2cv_builder.dataset.store import Store
 from s2cv_builder.errors import BuildError, UsageError
-from s2cv_builder.folders import visible_files
+from s2cv_builder.inputs.files import visible_files
+
+log = logging.getLogger(__name__)
 
 SHARD_SUFFIXES = (".tar", ".tar.gz", ".tgz")
+UNREAD_SUFFIXES = (".pdf", ".eps", ".svg", ".heic", ".avif")  # figures, which the user would miss
 MAX_IMAGE_BYTES = 2**28  # a larger file is read this far, and so reported as truncated
 
 
@@ -47,6 +51,12 @@ def _files(store: Store) -> list[tuple[str, str]]:
         folder, paths = store.root, sorted(store.fs.find(store.root))
     named = [(path.removeprefix(folder).lstrip("/"), path) for path in paths]
     files = [(name, path) for name, path in named if _is_image(name) or name.lower().endswith(SHARD_SUFFIXES)]
+    if unread := [name for name, _ in named if name.lower().endswith(UNREAD_SUFFIXES)]:
+        log.warning(
+            "%d files such as %s are not judged: convert figures to PNG, or build papers",
+            len(unread),
+            unread[0],
+        )
     if not files:
         raise UsageError(f"{store} holds no image and no WebDataset shard")
     return files

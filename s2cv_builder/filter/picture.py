@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from s2cv_builder.bitmaps import on_white
 from s2cv_builder.errors import RenderError
 from s2cv_builder.extract.figure import Pixels
 from s2cv_builder.records import FigureRow
@@ -35,12 +36,12 @@ class Picture:
         try:
             with Image.open(io.BytesIO(content), formats=FORMATS) as file:
                 file.draft("RGB", (MAX_SIDE_PX, MAX_SIDE_PX))
-                image = _on_white(ImageOps.exif_transpose(file))
+                image = on_white(ImageOps.exif_transpose(file))
         except UnidentifiedImageError:
             raise RenderError("it is not an image") from None
         except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
             raise RenderError(f"the image cannot be read: {error}") from None
-        return cls(np.asarray(_reduced(image, MAX_SIDE_PX)), panels, caption)
+        return cls(np.asarray(_reduced(image, MAX_SIDE_PX).convert("RGB")), panels, caption)
 
 
 def area(panel: Panel) -> float:
@@ -62,14 +63,6 @@ def thumbnail(pixels: Pixels) -> bytes:
 def dropped_as_no_image(row: FigureRow, pixels: Pixels | None) -> FigureRow:
     """A figure that was rendered leaves a thumbnail, for the gallery and for refitting."""
     return replace(row.dropped("no_image"), thumbnail=None if pixels is None else thumbnail(pixels))
-
-
-def _on_white(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):  # Pillow would clip 16 bits instead of scaling them
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
 
 
 def _reduced(image: Image.Image, side_px: int) -> Image.Image:

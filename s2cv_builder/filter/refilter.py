@@ -1,5 +1,6 @@
 """Judges a built dataset again, into a new one."""
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,7 @@ from msgspec import structs
 
 from s2cv_builder.clean.removals import REMOVALS_NAME
 from s2cv_builder.dataset.folder import PAPERS_TABLE, Dataset, Shard
+from s2cv_builder.dataset.lineage import note_copy, note_origin
 from s2cv_builder.dataset.lock import locked
 from s2cv_builder.dataset.pack import require_packed
 from s2cv_builder.dataset.parts import Sample, write_part
@@ -15,12 +17,14 @@ from s2cv_builder.dataset.store import Store
 from s2cv_builder.dataset.summary import Summary, summarise
 from s2cv_builder.dataset.tables import read_figures, read_papers, read_rows
 from s2cv_builder.datasheet import write_datasheet
-from s2cv_builder.errors import UsageError
+from s2cv_builder.errors import BuildError, UsageError
 from s2cv_builder.filter.picture import Picture, dropped_as_no_image, may_hold_image
 from s2cv_builder.filter.scorer import Scorer, load_scorer
 from s2cv_builder.filter.stored import is_judged_by_pixels, stored_pictures
 from s2cv_builder.filter_settings import FIXED_NAMES, FilterSettings
 from s2cv_builder.records import FigureRow, Paper, Split
+
+log = logging.getLogger(__name__)
 
 NO_PIXELS = "this filter would keep it, but an earlier one dropped its pixels"
 
@@ -63,6 +67,7 @@ def refilter(
     papers = {paper.paper_id: paper for paper in read_papers(source.store, PAPERS_TABLE)}
     unrelated = {name: value for name, value in source.index.settings.items() if name not in FIXED_NAMES}
     with locked(out):
+        _link(source.store, out)
         shards: list[Shard] = []
         for part, rows in enumerate(parts):
             split: Split = next((row.split for row in rows if row.kept), "train")
@@ -82,6 +87,15 @@ def refilter(
         newly_dropped=sum(shard.samples for shard in source.index.shards) - summary.figures_kept,
         admitted_without_pixels=sum(row["error"] == NO_PIXELS for row in noted),
     )
+
+
+def _link(source: Store, out: Store) -> None:
+    note_origin(out, source)
+    try:
+        with source.reporting_errors():
+            note_copy(source, out)
+    except BuildError as error:  # such as somebody else's dataset
+        log.warning("%s cannot be written to (%s), so a takedown there will not reach %s", source, error, out)
 
 
 def _new_scores(store: Store, rows: list[FigureRow], scorer: Scorer) -> Iterator[float | None]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice, tee
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
@@ -60,7 +61,8 @@ def write_scores(store: Store, name: str, rows: Iterator[ScoreRow]) -> Scored:
     counts: dict[bool | None, int] = {True: 0, False: 0, None: 0}
     with store.write(name) as file, WRITERS[table_suffix(name)](file, SCHEMA) as writer:
         while group := list(islice(rows, ROWS_PER_GROUP)):
-            writer.write_table(pa.Table.from_pylist(list(map(vars, group)), SCHEMA))
+            table = pa.Table.from_pylist(list(map(vars, group)), SCHEMA)
+            writer.write_table(_without_formulas(table) if table_suffix(name) == ".csv" else table)
             for row in group:
                 counts[row.has_image] += 1
     return Scored(counts[True], counts[False], counts[None])
@@ -68,6 +70,14 @@ def write_scores(store: Store, name: str, rows: Iterator[ScoreRow]) -> Scored:
 
 def table_suffix(name: str) -> str:
     return "." + name.lower().rpartition(".")[2]
+
+
+def _without_formulas(table: pa.Table) -> pa.Table:
+    """A name that a spreadsheet would run gets an apostrophe. All others stay fit for a join."""
+    for column in "key", "shard":
+        marked = pc.replace_substring_regex(table[column], r"^(\s*[=+@'-])", r"'\1")
+        table = table.set_column(SCHEMA.get_field_index(column), column, marked)
+    return table
 
 
 def _decoded(image: LooseImage) -> tuple[LooseImage, Picture | str]:

@@ -1,15 +1,12 @@
 """The user's own verdicts, in the CSV file that the filter is refitted from."""
 
-import csv
-import io
 import threading
-from collections.abc import Mapping
+from pathlib import Path
 
 from s2cv_builder.dataset.store import Store
 from s2cv_builder.errors import UsageError
-
-COLUMNS = ["key", "has_image"]
-VERDICTS = {"true": True, "false": False}
+from s2cv_builder.inputs.labels import COLUMNS, labels_as_csv, read_labels
+from s2cv_builder.inputs.tabular import read_records
 
 
 class Corrections:
@@ -20,21 +17,22 @@ class Corrections:
         self._name = name
         self._lock = threading.Lock()
 
-    def __str__(self) -> str:
-        return f"{self._store}/{self._name}"
-
     def read(self) -> dict[str, bool]:
         with self._store.reporting_errors():
             content = self._store.read(self._name) if self._store.exists(self._name) else b""
-        try:
-            header, *rows = [row for row in csv.reader(content.decode("utf-8-sig").splitlines()) if row] or [
-                COLUMNS
-            ]
-            if header == COLUMNS:  # any other file would be written over
-                return {key: VERDICTS[verdict.lower()] for key, verdict in rows}
-        except (csv.Error, KeyError, ValueError):
-            pass
-        raise UsageError(f"{self} must have just the columns key and has_image, which is true or false")
+        if not content.strip():
+            return {}
+        path = Path(self._name)
+        labels = read_labels(path, content)
+        # A click writes the file anew, which would lose a title, a comment or another column.
+        rows = [row for _, row in read_records(path, COLUMNS, content)]
+        lines = [line for line in content.splitlines() if line.strip(b' \t,;|"')]
+        if len(lines) != 1 + len(labels) or any(sum(map(bool, row.values())) > len(COLUMNS) for row in rows):
+            raise UsageError(
+                f"{self._store}/{self._name} holds more than a verdict for each key, and the gallery would "
+                "write over the rest: give it another file as --corrections"
+            )
+        return labels
 
     def set(self, key: str, has_image: bool | None) -> dict[str, bool]:
         """None takes a correction back. Returns them all."""
@@ -44,12 +42,5 @@ class Corrections:
                 verdicts.pop(key, None)
             else:
                 verdicts[key] = has_image
-            self._store.save(self._name, as_csv(verdicts))
+            self._store.save(self._name, labels_as_csv(verdicts))
         return verdicts
-
-
-def as_csv(verdicts: Mapping[str, bool]) -> bytes:
-    text = io.StringIO()
-    rows = ([key, str(has_image).lower()] for key, has_image in sorted(verdicts.items()))
-    csv.writer(text, lineterminator="\n").writerows([COLUMNS, *rows])
-    return text.getvalue().encode()

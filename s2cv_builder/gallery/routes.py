@@ -13,9 +13,10 @@ from aiohttp.typedefs import Handler
 from s2cv_builder.dataset.folder import Dataset
 from s2cv_builder.errors import BuildError, one_line
 from s2cv_builder.filter_settings import FilterSettings
-from s2cv_builder.gallery.corrections import Corrections, as_csv
+from s2cv_builder.gallery.corrections import Corrections
 from s2cv_builder.gallery.search import Query, Search
 from s2cv_builder.gallery.tables import Tables
+from s2cv_builder.inputs.labels import labels_as_csv
 
 PAGE_FOLDER = Path(__file__).parent / "page"
 PAGE_FILES = {
@@ -86,7 +87,9 @@ class _Routes:
 
     def export(self, _: web.Request) -> web.Response:
         download = {"Content-Disposition": 'attachment; filename="corrections.csv"'}
-        return web.Response(body=as_csv(self._corrections.read()), content_type="text/csv", headers=download)
+        return web.Response(
+            body=labels_as_csv(self._corrections.read()), content_type="text/csv", headers=download
+        )
 
     def _position(self, request: web.Request) -> int:
         position = self._search.position_of(request.match_info["key"])

@@ -15,6 +15,7 @@ from s2cv_builder.dataset.store import Store
 from s2cv_builder.errors import BuildError, UsageError
 from s2cv_builder.gallery.corrections import Corrections
 from s2cv_builder.gallery.routes import make_app
+from s2cv_builder.inputs.files import PathLike
 
 LOOPBACK = "127.0.0.1"
 CORRECTIONS_NAME = "corrections.csv"
@@ -22,9 +23,7 @@ SHUTDOWN_S = 2.0
 
 
 @contextmanager
-def serve_gallery(
-    folder: str | os.PathLike[str], port: int = 0, corrections: str | os.PathLike[str] | None = None
-) -> Iterator[str]:
+def serve_gallery(folder: PathLike, port: int = 0, corrections: PathLike | None = None) -> Iterator[str]:
     """Serve a dataset's gallery on loopback for the length of a `with` block. Yields its URL.
 
     Port 0 is any free one. Each correction is saved at once, by default to corrections.csv in the folder.

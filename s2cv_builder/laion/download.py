@@ -24,10 +24,11 @@ from s2cv_builder.errors import BuildError, UsageError, missing_extra
 from s2cv_builder.fetch.addresses import allowed_sockets
 from s2cv_builder.fetch.client import ROBOT_NAME
 from s2cv_builder.fetch.services import Services
+from s2cv_builder.inputs.files import PathLike
+from s2cv_builder.inputs.toml_files import read_toml
 from s2cv_builder.laion import guarded
 from s2cv_builder.laion.selection import SCHEMA, LaionManifest, metadata_files, usable_rows
-from s2cv_builder.listing.manifest import LAION_MANIFEST, read_toml
-from s2cv_builder.listing.sources import PathLike
+from s2cv_builder.listing.manifest import LAION_MANIFEST
 from s2cv_builder.settings import RunOptions
 
 # img2dataset writes under the final names, so it works here, and whole shards move up.

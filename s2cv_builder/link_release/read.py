@@ -13,9 +13,9 @@ import msgspec
 from s2cv_builder.dataset.store import Store
 from s2cv_builder.dataset.tables import read_rows
 from s2cv_builder.errors import BuildError, UsageError
+from s2cv_builder.inputs.tabular import column_name, read_records, read_text_rows
 from s2cv_builder.link_release.rows import COLUMNS, FORMAT_VERSION, ReleaseRow, from_cell
 from s2cv_builder.listing.identifiers import parse_arxiv
-from s2cv_builder.listing.tabular import column_name, read_text_rows
 from s2cv_builder.records import Paper, ReleasedFigure
 
 TELLTALE_COLUMNS = frozenset({"paper_sha256", "phash"})
@@ -71,21 +71,12 @@ def _parquet_fields(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _csv_fields(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    columns: list[str] = []
-    for number, cells in read_text_rows(path):
-        if TELLTALE_COLUMNS.intersection(cells if columns else map(column_name, cells)):
-            columns = list(map(column_name, cells))
-            if missing := [name for name in COLUMNS if name not in columns]:
-                raise UsageError(f"{path}, line {number}: the release has no column `{missing[0]}`")
-        elif columns:  # lines above the header are a title
-            named = zip(columns, cells, strict=False)
-            try:
-                yield (
-                    f"line {number}",
-                    {name: from_cell(name, cell) for name, cell in named if cell and name in COLUMNS},
-                )
-            except (ValueError, RecursionError):
-                raise UsageError(f"{path}, line {number}: `box` and `graphics` must be JSON lists") from None
+    for number, row in read_records(path, COLUMNS):
+        try:
+            fields = {name: from_cell(name, row[name]) for name in COLUMNS if row[name]}
+        except (ValueError, RecursionError):
+            raise UsageError(f"{path}, line {number}: `box` and `graphics` must be JSON lists") from None
+        yield f"line {number}", fields
 
 
 def released_papers(rows: list[ReleaseRow]) -> Iterator[Paper]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from s2cv_builder.errors import PASSING_CAUSES, Cause
 from s2cv_builder.listing.identifiers import arxiv_id_of, parse_identifier
-from s2cv_builder.listing.local import PAPER_SUFFIX
+from s2cv_builder.listing.local import id_of_file
 from s2cv_builder.listing.paging import Pages
 from s2cv_builder.records import DONE, PENDING, Paper
 
@@ -60,21 +60,23 @@ class Catalogue:
         self._put(paper)
         return paper if must_build else None
 
-    def named(self, name: str) -> list[Paper]:
+    def named(self, names: Iterable[str]) -> dict[str, list[Paper]]:
         """By an id, or any identifier. One that is not known yet comes back as a new paper."""
-        exact = self.papers.get(name) or self.papers.get(PAPER_SUFFIX.sub("", name))
-        wanted = parse_identifier(name)
-        if wanted is None:
-            return [exact] if exact else []
-        found = [
-            paper
-            for paper in self.papers.values()
-            if paper is exact
-            or paper.url == name
-            or (wanted.arxiv_id and arxiv_id_of(paper) == wanted.arxiv_id)
-        ]
-        known = self._find(wanted, _identities(wanted))
-        return [*found, known] if known else found or [wanted]
+        by_address = defaultdict(list)
+        for paper in self.papers.values():
+            for address in filter(None, (paper.url, arxiv_id_of(paper))):
+                by_address[address].append(paper)
+
+        def find(name: str) -> list[Paper]:
+            exact = self.papers.get(name) or self.papers.get(id_of_file(name))
+            wanted = parse_identifier(name)
+            if wanted is None:
+                return [exact] if exact else []
+            known = self._find(wanted, _identities(wanted))
+            found = (exact, known, *by_address[name], *by_address[wanted.arxiv_id or name])
+            return list(filter(None, found)) or [wanted]
+
+        return {name: find(name) for name in names}
 
     def with_later_mentions(self, paper: Paper) -> Paper:
         """A paper that is under way, with the routes that the listing has found for it since."""

@@ -21,6 +21,8 @@ DOI = re.compile(
     r"(?:doi:\s*|(?P<url>(?:https?://)?(?:dx\.|www\.)?doi\.org/))?(?P<doi>10\.\d{4,9}/\S+)", re.I
 )
 FIRST_MONTH_OF_FIVE_DIGITS = "1501"
+# What a spreadsheet makes of 1501.00010 or 0704.0001.
+ROUNDED_ARXIV_ID = re.compile(r"\d{1,2}(?:0[1-9]|1[0-2])[.,]\d{1,6}")
 
 
 def parse_arxiv(text: str) -> Paper | None:
@@ -54,3 +56,9 @@ def arxiv_id_of(paper: Paper) -> str | None:
     """Also of a local file that is named for it, such as 2106.10823v2.pdf or arXiv-2106.10823v2.tar.gz."""
     named = paper if paper.arxiv_id else parse_arxiv(re.sub("^arXiv-|-[0-9a-f]{8}$", "", paper.paper_id))
     return named.arxiv_id if named else None
+
+
+def why_no_arxiv_id(cell: str) -> str | None:
+    if ROUNDED_ARXIV_ID.fullmatch(cell):
+        return f"{cell} is no arXiv id; a spreadsheet may have made it a number, so store ids as text"
+    return None

@@ -1,23 +1,16 @@
 """Manifests: what to collect, as TOML. docs/manifests.md describes the keys."""
 
-import difflib
-import re
-import tomllib
-from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from collections.abc import Collection
+from typing import Annotated, Literal
 
 import msgspec
 
 from s2cv_builder.errors import UsageError
 from s2cv_builder.package_data import data_folder
 
-CHOICES = {"prefer": "pdf or latex", "unit": "figure or graphic"}
-MAX_MANIFEST_BYTES = 2**20
 _FOLDER = data_folder("manifests")
 BUILT_IN_MANIFESTS = {name: _FOLDER / f"{name}.toml" for name in ("s2cv", "ccvf")}
 LAION_MANIFEST = _FOLDER / "laion.toml"
-
-T = TypeVar("T", bound=msgspec.Struct)
 
 Year = Annotated[int, msgspec.Meta(ge=1900, le=2100)]
 Name = Annotated[str, msgspec.Meta(pattern=r"\w")]
@@ -63,33 +56,23 @@ class Manifest(_Table, frozen=True):
             raise ValueError("`years` must be [first, last]")
 
 
-def read_toml(path: Path, shape: type[T]) -> T:
-    if not path.is_file():
-        raise UsageError(f"{path}: no such file")
-    if path.stat().st_size > MAX_MANIFEST_BYTES:
-        raise UsageError(f"{path}: a manifest may hold at most {MAX_MANIFEST_BYTES >> 20} MiB")
+def narrowed(manifest: Manifest, venues: Collection[str], years: tuple[int, int] | None) -> Manifest:
+    """With only those of its venues, by their names in any case, and with other years."""
+    changes: dict[str, object] = {"years": years} if years else {}
+    if venues:
+        search = manifest.semantic_scholar
+        spellings = search.spellings if search else {}
+        names = {name.casefold(): name for name in spellings}
+        if unknown := [venue for venue in venues if venue.casefold() not in names]:
+            raise UsageError(
+                f"the manifest has no venue {unknown[0]}; it has {', '.join(spellings) or 'none'}"
+            )
+        chosen = {name: spellings[name] for name in (names[venue.casefold()] for venue in venues)}
+        changes |= {
+            "semantic_scholar": SemanticScholarSearch(search.query if search else None, chosen),
+            "arxiv": None,
+        }
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
-        choices = {key: table[key].lower() for key in CHOICES if isinstance(table.get(key), str)}
-        return msgspec.convert(table | choices, shape)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid UTF-8 TOML: {error}") from None
-    except msgspec.ValidationError as error:
-        raise UsageError(f"{path}: {_explain(str(error), shape)}") from None
-
-
-def _explain(error: str, shape: type[msgspec.Struct]) -> str:
-    unknown = re.fullmatch(r"Object contains unknown field `(.*?)`(?: - at `\$\.(\w+)`)?", error, re.DOTALL)
-    if choice := re.fullmatch(r"Invalid enum value (.*) - at `\$\.(\w+)`", error):
-        return f"`{choice[2]}` must be {CHOICES[choice[2]]}, not {choice[1]}"
-    if not unknown:
-        return error.replace(" - at `$.", " in `")
-    homes = dict.fromkeys(shape.__struct_fields__, "at the top, above every table")
-    if shape is Manifest:
-        homes |= dict.fromkeys(SemanticScholarSearch.__struct_fields__, "under [semantic_scholar]")
-        homes |= dict.fromkeys(ArxivSearch.__struct_fields__, "under [arxiv]")
-    key = unknown[1]
-    if key in homes:
-        return f"`{key}` belongs {homes[key]}"
-    close = difflib.get_close_matches(key.lower(), homes, n=1)
-    return f"unknown key {key!r}; " + (f"did you mean `{close[0]}`?" if close else f"use {', '.join(homes)}")
+        return msgspec.convert(msgspec.to_builtins(manifest) | msgspec.to_builtins(changes), Manifest)
+    except msgspec.ValidationError:
+        raise UsageError("the years must run from a first to a last, between 1900 and 2100") from None

@@ -7,9 +7,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from s2cv_builder.errors import UsageError
-from s2cv_builder.listing.identifiers import parse_identifier
+from s2cv_builder.inputs.tabular import read_text_rows
+from s2cv_builder.listing.identifiers import parse_identifier, why_no_arxiv_id
 from s2cv_builder.listing.local import PAPER_SUFFIX, local_paper
-from s2cv_builder.listing.tabular import read_text_rows, why_no_arxiv_id
 from s2cv_builder.records import Paper
 
 # A first line like this is a mistyped paper, and no title or header.

@@ -7,6 +7,8 @@ from contextlib import suppress
 
 import pytest
 
+from s2cv_builder import BuildError
+from s2cv_builder.dataset.store import Store
 from tests.s2cv_builder.helpers import S2CV, cvpr_manifest, on_arxiv, pdf, s2cv, write
 
 
@@ -37,6 +39,7 @@ def test_the_summary(replica, tmp_path):
         ("build ccvf --out D --arxiv-bulk empty", 2, "empty holds no tar"),
         ("build a.pdf --out a.pdf/D", 1, "Not a directory"),
         ("build page.pdf --out D", 1, "no paper succeeded"),
+        ("plan s2cv --years 19", 2, "like 2019 or 2019-2021"),
         ("status empty", 2, "empty is not a dataset"),
         ("pack missing", 2, "missing is not a dataset"),
         ("laion a.pdf --limit 1", 2, "a.pdf is not LAION metadata"),
@@ -77,3 +80,15 @@ def test_help_imports_nothing_heavy():
     code = "import sys, s2cv_builder.cli; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"typer", "aiohttp", "pyarrow", "pymupdf", "torch", "numpy"} & set(modules) == {"typer"}
+
+
+def test_a_missing_extra_gives_the_line_that_installs_it(monkeypatch):
+    def without_s3fs(*_, **__):
+        raise ImportError
+
+    monkeypatch.setattr("fsspec.url_to_fs", without_s3fs)
+    stated = ["numpy>=2", "s3fs>=2025.3; extra == 'dev'", "s3fs>=2025.3; extra == 's3'"]
+    monkeypatch.setattr("importlib.metadata.requires", lambda _: stated)
+    monkeypatch.setattr(sys, "executable", "/my env/python")
+    with pytest.raises(BuildError, match=r'extra: "/my env/python" -m pip install "s3fs>=2025.3"$'):
+        Store("s3://bucket/dataset")

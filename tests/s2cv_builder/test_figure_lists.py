@@ -3,10 +3,20 @@
 import json
 
 import numpy as np
+import pytest
 
 from demo.pictures import loss_plot, png_bytes
 from demo.sample_papers import tar
-from s2cv_builder import build, release, remove
+from s2cv_builder import (
+    BuildSettings,
+    ExtractSettings,
+    UsageError,
+    build,
+    filter_dataset,
+    release,
+    remove,
+    verify_dataset,
+)
 from tests.replica import Entry
 from tests.s2cv_builder.helpers import SMALL, figures, jpeg_copy, pdf, photo, s2cv, samples, scene, write
 
@@ -99,3 +109,24 @@ def test_local_archives_go_by_their_names_and_a_takedown_finds_their_copies(repl
     }
     assert remove(out, "1901.00001").copies == 1
     assert [row["graphics"] for row in figures(out) if row["kept"]] == [["b.png"]]
+
+
+def test_filtering_keeps_the_published_duplicates_and_is_sound(replica, tmp_path, out):
+    files = {f"in/1901.0000{n}.tar.gz": tar({"a.png": photo(0), f"{n}.txt": b""}) for n in (1, 2)}
+    lists = {
+        f"{split}.csv": f"paper_id,img_name\n1901.0000{n},a.png" for n, split in ((1, "train"), (2, "val"))
+    }
+    write(tmp_path, files | lists)
+    build(tmp_path / "in", out, figure_lists=[tmp_path / name for name in lists])
+    assert filter_dataset(out, tmp_path / "filtered").dataset.figures_kept == 2
+    assert verify_dataset(tmp_path / "filtered").problems == ()
+
+
+def test_a_unit_that_is_asked_for_is_used_or_refused(serve, tmp_path, out):
+    services = serve(Entry("One", pdf(0), archive(), arxiv_id="1501.00010")).services()
+    whole = BuildSettings(ExtractSettings(unit="figure"))
+    build("ccvf", out, whole, services=services)
+    assert [len(row["graphics"]) for row in figures(out)] == [3, 1]
+    listed = write(tmp_path, {"val.csv": "paper_id,img_name\n1501.00010,figs_a.png"}) / "val.csv"
+    with pytest.raises(UsageError, match="their unit is graphic"):
+        build("ccvf", tmp_path / "listed", whole, figure_lists=str(listed), services=services)

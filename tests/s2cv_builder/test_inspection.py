@@ -10,6 +10,7 @@ from s2cv_builder import inspection
 from s2cv_builder.errors import BuildError, UsageError
 from s2cv_builder.inspection import inspect_paper
 from tests.s2cv_builder.extract.pdf.typeset import Paper
+from tests.s2cv_builder.helpers import pdf, write
 
 
 def painted(path, colour):
@@ -61,3 +62,8 @@ def test_bad_input_is_one_line(tmp_path):
     (tmp_path / "paper.pdf").write_bytes(Paper().figure().data())
     with pytest.raises(UsageError, match=r"^cannot write to "):
         inspect_paper(tmp_path / "paper.pdf", tmp_path / "page.pdf")
+
+
+def test_paths_may_be_strings(tmp_path):
+    paper = write(tmp_path, {"é 1.PDF": pdf(0)}) / "é 1.PDF"
+    assert [path.name for path in inspect_paper(str(paper), str(tmp_path))] == ["page-001.png", "report.txt"]

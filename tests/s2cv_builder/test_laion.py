@@ -12,9 +12,11 @@ from aiohttp import web
 from PIL import Image
 
 from s2cv_builder import BuildError, UsageError, download_laion
+from s2cv_builder.inputs.toml_files import read_toml
 from s2cv_builder.laion.selection import LaionManifest, usable_rows
-from s2cv_builder.listing.manifest import LAION_MANIFEST, read_toml
-from tests.s2cv_builder.helpers import photo, s2cv, write
+from s2cv_builder.listing.manifest import LAION_MANIFEST
+from tests.documented import Terminal
+from tests.s2cv_builder.helpers import photo, write
 
 
 def metadata(folder, **columns):
@@ -60,11 +62,12 @@ def test_img2dataset_gets_only_what_may_be_had(serve, tmp_path, out):
     safety = ["NSFW" if name == "unsafe" else "UNLIKELY" for name in urls]
     file = metadata(tmp_path, URL=list(urls.values()), TEXT=list(urls), NSFW=safety)
 
-    result = s2cv("laion", file, "--limit", 5, "--out", out, replica=replica)
-    text = " ".join(result.stdout.split())
-    assert text.startswith("Rows: 5 selected, 2 left out 1 no_web_address 1 unsafe Disk: about 196.6 kB"), (
-        result
+    terminal = Terminal(tmp_path, **replica.environment())
+    (printed,) = terminal.follow(
+        "docs/building.md", "LAION", {"metadata/": file, "1000000": 5, "--out laion": f"--out {out}"}
     )
+    text = " ".join(printed.split())
+    assert text.startswith("Rows: 5 selected, 2 left out 1 no_web_address 1 unsafe Disk: about 196.6 kB")
     assert text.endswith("Images: 2 stored of 5 tried")
     assert stored(out) == {"wide": (512, 256), "small": (100, 150)}
     assert inside.visits == []

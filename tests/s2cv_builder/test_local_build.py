@@ -9,6 +9,7 @@ from PIL import Image
 
 from demo.sample_papers import latex_paper, pdf_paper, sample_figures
 from s2cv_builder import BuildSettings, ExtractSettings, Limits, RunOptions, UsageError, build
+from tests.documented import Terminal
 from tests.s2cv_builder.helpers import SMALL, figures, papers, pdf, samples, source, statuses, write
 
 pytestmark = pytest.mark.usefixtures("replica")
@@ -166,3 +167,11 @@ def test_build_works_inside_a_running_event_loop(tmp_path, out):
         return build(write(tmp_path / "in", {"a.pdf": pdf(0)}), out, SMALL)
 
     assert asyncio.run(notebook_cell()).papers_done == 1
+
+
+def test_a_script_with_no_main_guard_under_spawn(replica, tmp_path):
+    script = """import multiprocessing, s2cv_builder
+multiprocessing.set_start_method("spawn")
+print(s2cv_builder.build("a.pdf", "dataset").papers_done)"""
+    write(tmp_path, {"a.pdf": pdf(0), "script.py": script})
+    assert Terminal(tmp_path).run("python script.py") == "1\n"

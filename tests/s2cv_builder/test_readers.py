@@ -1,9 +1,7 @@
 """Opens a built dataset with the real readers, by running the code that docs/reading.md shows."""
 
 import io
-import re
 import shutil
-from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -11,14 +9,12 @@ from PIL import Image
 from s2cv_builder import BuildSettings, ExtractSettings, RunOptions, build
 from s2cv_builder.datasheet import write_datasheet
 from s2cv_builder.verify import verify_dataset
+from tests.documented import run_python
 from tests.replica import Replica
 from tests.s2cv_builder.helpers import cvpr_manifest, figures, on_arxiv, samples, source, write
 from tests.s2cv_builder.written_dataset import CATS, DOGS, figure, write_dataset
 
-PAGE = Path(__file__).parents[2] / "docs" / "reading.md"
-BLOCKS = dict(
-    re.findall(r"^## (\w+)\n[^#]*?^```python\n(.*?)^```", PAGE.read_text(), re.DOTALL | re.MULTILINE)
-)
+PAGE = "docs/reading.md"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -46,10 +42,8 @@ def built(tmp_path_factory):
 @pytest.fixture
 def run(built, monkeypatch):
     def run_block(reader, folder=built):
-        monkeypatch.chdir(folder.parent)
-        names = {}
-        exec(BLOCKS[reader], names)
-        return names
+        monkeypatch.chdir(folder.parent)  # the readers open their files later
+        return run_python(PAGE, reader, folder.parent)
 
     return run_block
 
@@ -62,11 +56,6 @@ def captions(folder, split):
 
 def assert_is_the_sample(folder, key, image):
     assert image.tobytes() == Image.open(io.BytesIO(samples(folder)[f"{key}.png"])).tobytes()
-
-
-def test_every_block_is_run():
-    assert list(BLOCKS) == ["webdataset", "datasets", "pandas", "DuckDB", "Croissant"]
-    assert PAGE.read_text().count("```python") == len(BLOCKS)
 
 
 def test_the_build_is_sound(built):

@@ -12,6 +12,7 @@ from s2cv_builder import UsageError, build, release
 from s2cv_builder.link_release.read import read_release
 from s2cv_builder.link_release.rows import from_cell, to_cell
 from s2cv_builder.listing.sources import read_sources
+from s2cv_builder.records import Paper
 from tests.replica import Entry
 from tests.s2cv_builder.helpers import (
     CVPR_MANIFEST,
@@ -141,3 +142,12 @@ def test_text_comes_back_unchanged(text):
     cell = to_cell(text)
     assert from_cell("caption", cell) == text
     assert cell[0] == "'" or (cell[0].isalnum() and not cell[0].isdecimal() and cell not in ("TRUE", "Mar 3"))
+
+
+def test_other_rendering_is_refused_and_not_ignored(tmp_path, out):
+    row = {"key": f"{Paper('a').key}_0000", "paper_id": "a", "url": "http://127.0.0.1/a", "paper_sha256": "0"}
+    row |= {"graphics": ["a.png"], "split": "val", "phash": "0" * 64}
+    row |= {"dpi": 150, "max_side_px": 512, "unit": "figure", "format_version": 1}
+    pq.write_table(pa.Table.from_pylist([row]), tmp_path / "figures.parquet")
+    with pytest.raises(UsageError, match="its own max_side_px, 512"):
+        build(tmp_path / "figures.parquet", out, SMALL)

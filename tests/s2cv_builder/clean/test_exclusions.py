@@ -106,3 +106,11 @@ def test_no_thumbnail_stays_of_a_paper_under_another_licence(replica, tmp_path, 
     plot = SampleFigure([loss_plot(np.random.default_rng(0), "png")], "png", "Training loss.")
     build(write(tmp_path / "in", {"a.pdf": pdf_paper([plot])}), out, BuildSettings(licences=["cc-by"]))
     assert [(row["drop_reason"], row["thumbnail"]) for row in figures(out)] == [("no_image", None)]
+
+
+def test_a_lone_folder_of_sixteen_bit_images_and_a_lone_licence(replica, tmp_path, out):
+    scan = scene("an astronaut", 0).convert("L")
+    write(tmp_path, {"scans/a.png": png_bytes(Image.fromarray(np.asarray(scan, np.uint16) * 257))})
+    settings = BuildSettings(exclude_images=str(tmp_path / "scans"), licences="Unknown")
+    build(write(tmp_path / "in", {"a.pdf": pdf_paper([figure_of(scan.convert("RGB"))])}), out, settings)
+    assert [row["drop_reason"] for row in figures(out)] == ["excluded_image"]

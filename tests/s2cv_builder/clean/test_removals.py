@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from demo.sample_papers import latex_paper, pdf_paper
-from s2cv_builder import BuildSettings, RunOptions, UsageError, build, pack, release, remove
+from s2cv_builder import BuildSettings, RunOptions, UsageError, build, filter_dataset, pack, release, remove
 from s2cv_builder.dataset.store import Store
 from tests.replica import Entry
 from tests.s2cv_builder.helpers import (
@@ -21,6 +21,7 @@ from tests.s2cv_builder.helpers import (
     statuses,
     write,
 )
+from tests.s2cv_builder.written_dataset import CATS, DOGS, small_dataset
 
 SETTINGS = BuildSettings(val_share=0)
 PORTRAIT = scene("an astronaut", 0)
@@ -129,3 +130,37 @@ def test_a_file_that_is_named_for_its_arxiv_id_goes_with_that_id(replica, tmp_pa
     assert remove(out, ["1901.00001", "1901.00007"]).figures == 1
     build(write(tmp_path / "in", {"1901.00007.pdf": pdf(1)}), out)
     assert samples(out) == {}
+
+
+def held(dataset):
+    return {row["paper_id"] for row in figures(dataset) if row["kept"]}
+
+
+def test_a_takedown_reaches_what_was_filtered_also_after_a_move(tmp_path):
+    project = tmp_path / "before"
+    small_dataset(project / "all")
+    filter_dataset(project / "all", project / "strict")
+    filter_dataset(project / "strict", project / "stricter")
+    project = project.rename(tmp_path / "after")
+    png = samples(project / "stricter")[f"{CATS.key}_0000.png"]
+
+    result = remove(project / "all", "arXiv:1901.00001")
+    assert sorted(result.filtered) == [str(project / "strict"), str(project / "stricter")]
+    assert not holders(project, png) + holders(project, b"Masks of a cat")
+    assert held(project / "all") == held(project / "stricter") == {"dogs", "<b>odd</b>"}
+
+    assert remove(project / "strict", "dogs.pdf").origin == str(project / "all")
+    assert ("dogs" in held(project / "all"), "dogs" in held(project / "stricter")) == (True, False)
+
+
+def test_a_takedown_leaves_unrelated_datasets_alone(tmp_path, out):
+    small_dataset(out)
+    for name in "filtered", "replaced":
+        filter_dataset(out, tmp_path / name)
+    shutil.rmtree(tmp_path / "replaced")
+    small_dataset(tmp_path / "replaced")
+
+    assert len(remove(shutil.copytree(out, tmp_path / "backup"), DOGS.paper_id).not_reached) == 2
+    assert DOGS.paper_id in held(tmp_path / "filtered")
+    assert remove(out, DOGS.paper_id).not_reached == (str(tmp_path / "replaced"),)
+    assert DOGS.paper_id in held(tmp_path / "replaced") - held(tmp_path / "filtered")

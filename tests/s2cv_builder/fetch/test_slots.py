@@ -1,4 +1,5 @@
 import asyncio
+import resource
 
 from s2cv_builder.fetch import slots
 
@@ -25,3 +26,13 @@ def test_slow_downloads_make_way_and_finished_ones_do_not(monkeypatch):
         return len(finished)
 
     assert asyncio.run(asyncio.wait_for(run(), 30)) == 2
+
+
+def test_every_slot_can_open_a_file_under_the_limit_of_macos():
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    try:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, before[1]))
+        slots.LinkSlots()
+        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] > slots.ALL_AT_ONCE
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)

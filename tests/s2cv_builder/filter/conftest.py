@@ -1,9 +1,8 @@
 import pytest
-import typer
 from typer.testing import CliRunner
 
 from s2cv_builder import BuildSettings, ExtractSettings, RunOptions, build
-from s2cv_builder.filter_commands import register
+from s2cv_builder.cli import app
 from tests.s2cv_builder.filter.pictures import paper
 from tests.s2cv_builder.helpers import write
 
@@ -30,7 +29,6 @@ def unfiltered(sources, tmp_path_factory):
 
 @pytest.fixture
 def command():
-    register(app := typer.Typer())
     return lambda *arguments: (
         CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
     )

@@ -26,6 +26,7 @@ from s2cv_builder.records import Paper
 from s2cv_builder.samples import build_paper
 from tests.s2cv_builder.filter.pictures import paper, photograph, plot, row
 from tests.s2cv_builder.helpers import figures, write
+from tests.s2cv_builder.reader import Reader
 
 CONFIG = {
     "embed_dim": 8,
@@ -107,6 +108,13 @@ def test_the_printed_prompts_are_the_default_ones(model_folder, tmp_path, comman
     assert 0 <= next(ClipFilter(settings).scores([Picture(np.asarray(plot()))])) <= 1
 
 
+def test_the_documented_commands(model_folder, unfiltered, tmp_path):
+    shutil.copytree(unfiltered, tmp_path / "dataset")
+    Reader(tmp_path).follow("docs/filter.md", "CLIP", {"clip ": f"clip --clip-model {model_folder} "})
+    assert json.loads((tmp_path / "zero-shot/dataset.json").read_text())["settings"]["filter"] == "clip"
+    assert all(0 < row["score"] < 1 for row in figures(tmp_path / "zero-shot") if row["panels"])
+
+
 def test_there_is_no_falling_back_to_random_weights(model_folder, tmp_path):
     shutil.copy(model_folder / "open_clip_config.json", tmp_path)
     with pytest.raises(BuildError, match="could not load the CLIP model"):
@@ -119,8 +127,16 @@ def test_open_clip_knows_the_default_model():
     assert tuple(FilterSettings("clip").clip_name.split(":")) in open_clip.list_pretrained()
 
 
-@pytest.mark.parametrize("text", ["a photograph", "image = ['a']", "image = []\nno_image = ['b']"])
-def test_bad_prompts_are_refused(model_folder, tmp_path, text):
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a photograph", "not valid UTF-8 TOML"),
+        ("image = ['a']", "lacks `no_image`"),
+        ("image = ['a']\nno-image = ['b']", "did you mean `no_image`"),
+        ("image = []\nno_image = ['b']", "length >= 1 in `image`"),
+    ],
+)
+def test_bad_prompts_are_refused(model_folder, tmp_path, text, cause):
     prompts = write(tmp_path, {"prompts.toml": text}) / "prompts.toml"
-    with pytest.raises(UsageError, match="lists `image` and `no_image`"):
+    with pytest.raises(UsageError, match=cause):
         ClipFilter(FilterSettings("clip", prompts=prompts, clip_model=model_folder))

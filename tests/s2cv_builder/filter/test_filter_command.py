@@ -29,10 +29,11 @@ def index(dataset):
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "filtered-into")
+    return {path: path.read_bytes() for path in files}
 
 
-def test_a_folder_of_images_gives_a_table(tmp_path, command):
+def test_a_folder_of_images_gives_a_table(tmp_path, command, caplog):
     ink = Image.new("RGBA", plot().size)
     ink.putalpha(plot().convert("L").point(lambda level: 255 - level))
     deep = Image.fromarray(np.asarray(photograph().convert("L"), np.uint16) * 257)
@@ -43,16 +44,20 @@ def test_a_folder_of_images_gives_a_table(tmp_path, command):
         "cut.png": png_bytes(photograph())[:500],
         os.fsdecode(b"\xff.png"): "not an image",
         "notes.txt": "passed over",
+        "=1+1.png": png_bytes(plot()),
+        "vector.PDF": "%PDF-",
     }
     printed = command("filter", write(tmp_path / "images", files), "--out", table := tmp_path / "scores.csv")
 
-    assert "2 with an image, 1 without, 2 not judged" in printed
+    assert "2 with an image, 2 without, 2 not judged" in printed
+    assert "1 files such as vector.PDF are not judged" in caplog.text
     rows = csv.DictReader(table.read_text().splitlines())
     assert {row["key"]: (row["has_image"], bool(row["error"])) for row in rows} == {
         "cat.JPG": ("true", False),
         "more/deep.png": ("true", False),
         "more/transparent, plot.png": ("false", False),
         "cut.png": ("", True),
+        "'=1+1.png": ("false", False),
         r"\xff.png": ("", True),
     }
 

@@ -3,9 +3,9 @@ import pytest
 
 from s2cv_builder import FilterSettings, UsageError
 from s2cv_builder.filter.api import filter_dataset, refit_filter
-from s2cv_builder.filter.corrections import read_corrections
 from s2cv_builder.filter.model import Model, sigmoid
 from s2cv_builder.filter.regression import Lessons, fit
+from s2cv_builder.inputs.labels import read_corrections
 from tests.s2cv_builder.helpers import figures, samples, write
 
 
@@ -70,7 +70,8 @@ def test_corrections_are_read_as_people_save_them(tmp_path, text):
         ("key,has_image\na_1,maybe", "line 2: has_image must be true or false"),
         ("key,has_image\na_1,true\na_1,false", "line 3: an earlier line says the opposite"),
         ("key,has_image\n,true", "line 2: the key is missing"),
-        ("key,verdict\na_1,true", "no rows under the columns key and has_image"),
+        ("key,verdict\na_1,true", "needs a header with the columns key, has_image"),
+        ("key,has_image\n", "has no verdict"),
     ],
 )
 def test_unclear_corrections_name_their_line(tmp_path, text, cause):

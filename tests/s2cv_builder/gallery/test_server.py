@@ -128,19 +128,30 @@ def test_no_correction_is_lost(url, out):
 
 def test_corrections_in_a_file_that_a_spreadsheet_saved(out, tmp_path):
     small_dataset(out)
-    write(tmp_path, {"mine.csv": f"\ufeffkey,has_image\r\n{KEYS[2]},TRUE\r\n\r\n"})
+    write(tmp_path, {"mine.csv": f"\ufeffKey;Has image\r\n{KEYS[2]};TRUE\r\n;\r\n"})
     with serve_gallery(out, corrections=tmp_path / "mine.csv") as url:
         assert [found["key"] for found in listed(url, verdict="labelled")] == [KEYS[2]]
+        requests.delete(f"{url}api/corrections/{KEYS[2]}")
         requests.put(f"{url}api/corrections/{KEYS[2]}/false")
     assert (tmp_path / "mine.csv").read_text() == f"key,has_image\n{KEYS[2]},false\n"
     assert not (out / "corrections.csv").exists()
 
 
-@pytest.mark.parametrize("content", ["name,age\n", "key,has_image\na,maybe\n", "key,has_image\na\n", b"\xff"])
-def test_another_file_is_not_taken_for_corrections(out, content):
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("name,age\n", "needs a header"),
+        ("key,has_image\na,maybe\n", "line 2: has_image must be true or false"),
+        ("key,has_image\na\n", "would write over the rest"),
+        ("key,has_image,note\na,true,keep this\n", "would write over the rest"),
+        ("# my labels\nkey,has_image\na,true\n", "would write over the rest"),
+        (b"\xff", "not UTF-8"),
+    ],
+)
+def test_a_file_that_a_click_would_damage_is_refused(out, content, cause):
     small_dataset(out)
     write(out, {"corrections.csv": content})
-    with pytest.raises(UsageError, match="must have just the columns"), serve_gallery(out):
+    with pytest.raises(UsageError, match=cause), serve_gallery(out):
         pass
 
 

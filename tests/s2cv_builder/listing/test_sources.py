@@ -108,6 +108,8 @@ def test_a_plain_list_of_every_kind(tmp_path):
         ("a.txt", "only words\n", "names no paper"),
         ("a.txt", "1501.00011".encode("utf-16"), "not UTF-8"),
         ("a.tex", "", "pack the source"),
+        ("a.bib", "", "export the bibliography as CSV"),
+        ("a.PNG", "", "`s2cv filter` judges images"),
         ("arXiv_src_1804_001.tar", "", "--arxiv-bulk"),
         ("m.toml", "years = [", "not valid UTF-8 TOML"),
         ("m.toml", "", "it lists nothing"),
@@ -116,7 +118,7 @@ def test_a_plain_list_of_every_kind(tmp_path):
         ("m.toml", "[arxiv]\ncategories = ['cs.CV']\nyears = [2019, 2020]", "`years` belongs at the top"),
         ("m.toml", "years = [2020, 2019]\n[arxiv]\ncategories = ['cs.CV']", r"\[first, last\]"),
         ("m.toml", "years = 2020\n[arxiv]\ncategories = ['cs.CV']", "in `years`"),
-        ("m.toml", "prefer = 'tex'\n[arxiv]\ncategories = ['cs.CV']", "must be pdf or latex, not 'tex'"),
+        ("m.toml", "prefer = 'tex'\n[arxiv]\ncategories = ['cs.CV']", "must be latex or pdf, not 'tex'"),
         ("m.toml", "[semantic_scholar]", "give `venues` or a `query`"),
     ],
 )
@@ -132,6 +134,38 @@ def test_an_error_cell_does_not_make_its_row_a_comment(tmp_path):
 def test_a_choice_in_another_case(tmp_path):
     write(tmp_path, {"m.toml": "prefer = 'LaTeX'\n[arxiv]\ncategories = ['cs.CV']"})
     assert read_sources(tmp_path / "m.toml").manifests[0].prefer == "latex"
+
+
+def test_venues_and_years_choose_from_a_manifest():
+    chosen = read_sources("s2cv", venues=["cvpr", "ECCV"], years=(2019, 2020))
+    (manifest,) = chosen.manifests
+    assert (list(manifest.semantic_scholar.spellings), manifest.years) == (["CVPR", "ECCV"], (2019, 2020))
+    assert (chosen.name, read_sources("s2cv", years=(2019, 2024)).name) == ("s2cv", None)
+
+
+@pytest.mark.parametrize(
+    ("source", "choice", "message"),
+    [
+        ("s2cv", {"venues": "CVRP"}, "no venue CVRP; it has CVPR, CVPRW"),
+        ("ccvf", {"venues": "CVPR"}, "it has none"),
+        ("s2cv", {"years": (2020, 2019)}, "from a first to a last"),
+        ("1901.00001", {"years": (2019, 2019)}, "from no other source"),
+    ],
+)
+def test_a_choice_that_cannot_be_honoured_is_refused(source, choice, message):
+    with pytest.raises(UsageError, match=message):
+        read_sources(source, **choice)
+
+
+def test_a_file_has_one_id_however_its_accents_are_stored(tmp_path):
+    write(tmp_path, {"linux/caf\u00e9 1.PDF": b"", "mac/cafe\u0301 1.pdf": b""})
+    assert [paper.paper_id for paper in read_sources(tmp_path).papers] == ["caf\u00e9 1"] * 2
+
+
+def test_unpacked_latex_is_not_passed_over_in_silence(tmp_path, caplog):
+    read_sources(write(tmp_path, {"a.tex": "", "b.tex": "", "plot.pdf": b""}))
+    (warning,) = caplog.messages
+    assert "a.tex is not read" in warning
 
 
 def test_the_built_in_manifests():
@@ -155,7 +189,10 @@ def test_a_figure_list_as_people_save_it(tmp_path):
         ("train.csv", "paper_id,img_name\n1501.0001,a.png", "line 2: .* spreadsheet"),
         ("figures.csv", "paper_id,img_name\n1501.00010,a.png", "put train or val in the file's name"),
         ("a.csv", "paper_id,img_name,split\n1501.00010,a.png,train\n1501.00010,b.png,val", "both splits"),
-        ("train.csv", "id,file\n1501.00010,a.png", "is not a figure list"),
+        ("train.csv", "id,file\n1501.00010,a.png", "needs a header with the columns paper_id, img_name"),
+        ("train.csv", "paper_id,img_name\n", "lists no figure"),
+        ("train.csv", "paper_id,img_name\n1501.00010,a, b.png", "line 2: it has more cells than the header"),
+        ("train.csv", "paper_id,img_name,Img Name\n1501.00010,a,b", "two columns `img_name`"),
         ("train.csv.gz", "not gzip", "Not a gzipped file"),
     ],
 )

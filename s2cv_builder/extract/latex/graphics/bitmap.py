@@ -7,11 +7,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import numpy as np
 from cykooz_resizer import CropBox, FilterType, ResizeAlg, ResizeOptions, Resizer
 from kornia_rs import io as kornia_io
 from PIL import Image, UnidentifiedImageError
 
+from s2cv_builder.bitmaps import eight_bit
 from s2cv_builder.errors import Cause, PaperError, RenderError
 from s2cv_builder.extract.figure import Box
 from s2cv_builder.extract.latex.geometry import UNIT_SQUARE, Size
@@ -59,7 +59,7 @@ class Bitmap:
                     )
             file.draft(None, needed)
             file.load()
-            return _eight_bit(file) if _is_copyable(file) else _shrunk(file)
+            return eight_bit(file) if _is_copyable(file) else _shrunk(file)
 
     def _is_plain_png(self, file: Image.Image) -> bool:
         """The commonest kind, which kornia decodes three times faster than Pillow."""
@@ -73,15 +73,17 @@ class Bitmap:
 
     @contextmanager
     def _open(self) -> Iterator[Image.Image]:
+        # Pillow has a lower limit on pixels than `check_pixels`, and no argument to lift it.
+        pillow_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
         try:
             with warnings.catch_warnings(action="ignore"):
                 yield Image.open(io.BytesIO(self._data), formats=_FORMATS)
-        except Image.DecompressionBombError as error:
-            raise PaperError(Cause.OVER_LIMIT, f"{self._path}: {error}") from error
         except UnidentifiedImageError as error:
             raise RenderError(f"{self._path} is not in a known graphics format") from error
         except DECODING_ERRORS as error:
             raise RenderError(f"{self._path} cannot be decoded: {error}") from error
+        finally:
+            Image.MAX_IMAGE_PIXELS = pillow_limit
 
 
 def check_pixels(path: str, pixels: int, limits: Limits) -> None:
@@ -114,13 +116,5 @@ def _shrunk(image: Image.Image) -> Image.Image:
     shrunk = Image.new("RGBA", (math.ceil(width / factor), math.ceil(height / factor)))
     for top in range(0, height, _STRIP_ROWS * factor):
         strip = image.crop((0, top, width, min(top + _STRIP_ROWS * factor, height)))
-        shrunk.paste(_eight_bit(strip).reduce(factor), (0, top // factor))
+        shrunk.paste(eight_bit(strip).reduce(factor), (0, top // factor))
     return shrunk
-
-
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """In mode L, RGB or RGBA."""
-    if image.mode.startswith("I"):  # Pillow would clip 16 bits instead of scaling them
-        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
-    return image if image.mode == mode else image.convert(mode)

@@ -70,6 +70,13 @@ def test_the_pixel_limit_covers_bitmaps_inside_a_pdf():
         only_figure(r"\includegraphics{x}", files=files, limits=Limits(graphic_pixels=1000))
 
 
+def test_the_pixel_limit_is_ours_and_not_pillows():
+    """A real paper has a PNG of this size."""
+    data = encode(Image.new("1", (15_000, 14_500)), "PNG")
+    assert shown("x.png", data).render().max() == 0
+    assert Image.MAX_IMAGE_PIXELS is not None
+
+
 def test_pdf_pages_and_trimming():
     pixels = shown("x.pdf", pdf("a", "b", bitmap_at=(0, 0, 100, 50)), "page=2,trim=0 0 100 0,clip").render()
     assert (colour_at(pixels, 0.9, 0.2), colour_at(pixels, 0.9, 0.8)) == ("d", "b")

@@ -1,4 +1,4 @@
-"""`s2cv filter` and `s2cv refit`. Each imports what it needs, so that `--help` is quick."""
+"""The commands of the filter."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,29 +8,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from s2cv_builder.cli.options import ClipModel, FilterName, Prompts, Threshold
 from s2cv_builder.errors import BuildError
-from s2cv_builder.filter_settings import DEFAULT, DEFAULT_CLIP_MODEL, DEFAULT_PROMPTS, FilterSettings
-
-FilterName = Annotated[
-    str, Option("--filter", metavar="NAME", help="default, clip, or a model file from `s2cv refit`.")
-]
-Threshold = Annotated[float, Option(help="The lowest score that counts as an image.")]
-Prompts = Annotated[
-    Path | None, Option(metavar="FILE", help="For clip: an edited copy of what `s2cv prompts` prints.")
-]
-ClipModel = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help=f"For clip: ARCHITECTURE:TAG, hf-hub:REPOSITORY or a folder.  [default: {DEFAULT_CLIP_MODEL}]",
-    ),
-]
-
-
-def register(app: typer.Typer) -> None:
-    app.command("filter")(filter_figures)
-    app.command()(refit)
-    app.command("prompts")(print_prompts)
+from s2cv_builder.filter_settings import DEFAULT, DEFAULT_PROMPTS, FilterSettings
 
 
 def filter_figures(
@@ -46,9 +26,9 @@ def filter_figures(
     prompts: Prompts = None,
     clip_model: ClipModel = None,
 ) -> None:
-    """Judge images or figures, into a table or a new dataset. INPUT is only read."""
+    """Judge images or figures, into a table or a new dataset."""
     settings = FilterSettings(filter_name, threshold, prompts, clip_model)
-    from s2cv_builder import reports
+    from s2cv_builder.cli import reports
     from s2cv_builder.filter import api
 
     if api.is_table(out):
@@ -75,7 +55,7 @@ def filter_figures(
 def refit(
     folder: Annotated[str, Argument(metavar="DIR", help="The dataset whose verdicts were corrected.")],
     corrections: Annotated[
-        list[Path], Argument(metavar="CORRECTIONS...", help="CSV files with the columns key and has_image.")
+        list[Path], Argument(metavar="CORRECTIONS", help="CSV files with the columns key and has_image.")
     ],
     out: Annotated[str, Option(metavar="FILE", help="The model to write, for --filter.")],
 ) -> None:
@@ -102,7 +82,7 @@ def print_prompts() -> None:
 def _counting() -> Iterator[Callable[[int], None]]:
     from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
-    from s2cv_builder.display import warnings_shown
+    from s2cv_builder.cli.display import warnings_shown
 
     columns = SpinnerColumn(), "{task.completed:,} judged", TimeElapsedColumn()
     with (

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 
 from rich import filesize
 
-from s2cv_builder.api import BuildResult, Removed, Status
+from s2cv_builder.api import BuildResult, Status
+from s2cv_builder.clean.takedown import Removed
 from s2cv_builder.dataset.summary import Summary
 from s2cv_builder.errors import Cause, one_line
 from s2cv_builder.laion.download import LaionProgress
@@ -100,6 +101,20 @@ def describe_removal(removed: Removed) -> list[str]:
         *(
             f"{one_line(name)} was not in the dataset; later builds leave it out."
             for name in removed.not_held
+        ),
+        *(
+            f"Also removed from {one_line(folder)}, which was filtered from it."
+            for folder in removed.filtered
+        ),
+        *(
+            f"Not reached: {one_line(folder)} was filtered from it, and one of the two has moved or gone. "
+            "Run this on that dataset too, if it still exists."
+            for folder in removed.not_reached
+        ),
+        *(
+            f"Not changed: {one_line(folder)}, from which it was filtered."
+            for folder in [removed.origin]
+            if folder
         ),
         "Tokens of the changed shards are gone: `improv tokenize` redoes them.",
     ]

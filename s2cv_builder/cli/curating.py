@@ -1,4 +1,4 @@
-"""The sub-commands that show and check a dataset. Each imports what it needs, so that `--help` is quick."""
+"""The commands that show, check and publish a dataset."""
 
 import time
 from contextlib import suppress
@@ -8,11 +8,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from s2cv_builder.cli.options import Folder
 from s2cv_builder.errors import BuildError
 
 MOST_FILES_NAMED = 5
-
-Folder = Annotated[str, Argument(metavar="DIR", help="A dataset folder, on disk or at s3://.")]
 
 
 def gallery(
@@ -24,7 +23,7 @@ def gallery(
     ] = None,
     browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
 ) -> None:
-    """Look through the kept and dropped figures, and correct the filter's verdicts."""
+    """Look through the figures, and correct the filter."""
     import webbrowser
 
     from s2cv_builder.gallery.server import serve_gallery
@@ -52,6 +51,33 @@ def verify(folder: Folder) -> None:
     )
 
 
-def register(app: typer.Typer) -> None:
-    for command in gallery, verify:
-        app.command()(command)
+def release(folder: Folder) -> None:
+    """Write the link release. It rebuilds the samples, and has no pixels."""
+    from s2cv_builder import api
+    from s2cv_builder.cli import display, reports
+
+    with display.warnings_shown():
+        typer.echo("\n".join(reports.describe_release(api.release(folder))))
+
+
+def remove(
+    folder: Folder,
+    papers: Annotated[list[str], Argument(metavar="PAPER", help="A paper_id, an arXiv id, a DOI or a URL.")],
+) -> None:
+    """Delete every copy of these papers' figures, for good."""
+    from s2cv_builder import api
+    from s2cv_builder.cli import display, reports
+
+    with display.warnings_shown():
+        typer.echo("\n".join(reports.describe_removal(api.remove(folder, papers))))
+
+
+def inspect(
+    paper: Annotated[Path, Argument(metavar="PAPER", help="A PDF or a LaTeX source archive.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="[default: inspect-NAME]")] = None,
+) -> None:
+    """Draw a paper's figure and caption boxes, with the verdicts."""
+    from s2cv_builder.inspection import inspect_paper
+
+    pictures = inspect_paper(paper, out or Path(f"inspect-{paper.stem.removesuffix('.tar')}"))
+    typer.echo("\n".join([str(picture) for picture in pictures]))

@@ -10,10 +10,10 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
+from s2cv_builder.cli.reports import describe_progress
 from s2cv_builder.errors import one_line
 from s2cv_builder.progress import Progress
 from s2cv_builder.records import PENDING
-from s2cv_builder.reports import describe_progress
 
 LOG_INTERVAL_S = 30.0  # between lines of progress, where the output is a file
 

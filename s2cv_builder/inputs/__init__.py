@@ -1,0 +1,1 @@
+"""Reads the tables, TOML files and folders that users give."""
