@@ -2,8 +2,6 @@
 
 import hashlib
 import os
-import shlex
-import subprocess
 import sys
 from pathlib import Path
 
@@ -11,17 +9,9 @@ import numpy as np
 
 from demo.pictures import TASKS, random_crop
 from demo.sample_papers import write_papers
+from proofs.commands import run
 
 PROMPT_SEED = 1000  # no sample paper has it, so the model has not seen these crops
-
-
-def run(program: str, *arguments: str | Path) -> None:
-    """Show a command as one would type it, and run it."""
-    print(f"\n$ {shlex.join([program, *map(str, arguments)])}", flush=True)
-    if status := subprocess.run(
-        [Path(sys.executable).with_name(program), *arguments], check=False
-    ).returncode:
-        sys.exit(status)
 
 
 def write_prompt(folder: Path) -> list[str | Path]:
@@ -52,7 +42,7 @@ def main(root: Path, source: str | None = None) -> None:
     run("improv", "fit-vqgan", dataset, "--out", vqgan)
     run("improv", "tokenize", dataset, "--vqgan", vqgan)
     run("improv", "train", dataset, "--out", model, "--preset", "tiny", "--vqgan", vqgan)
-    run("improv", "prompt", model, *write_prompt(folder), "--out", folder / "prompt.png")
+    run("improv", "prompt", model, *write_prompt(folder), "--out", folder / "answer.png")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,15 @@
-"""Tokenizes a dataset of figures, trains IMProv on it and prompts the result."""
+"""Tokenizes a dataset of figures, trains IMProv on it, and prompts and scores the result."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from improv_train.errors import ImprovError, UsageError
-from improv_train.settings import PRESETS, FitSettings, Preset, Recipe, Stack, ViewSettings
+from improv_train.improv.templates import task_text
+from improv_train.settings import PRESETS, FitSettings, Preset, Recipe, Stack, Sweep, ViewSettings
 
 if TYPE_CHECKING:
     from improv_train.data.tokenize import tokenize
-    from improv_train.improv.picture import save_picture
+    from improv_train.evaluation.run import evaluate
     from improv_train.improv.prompting import Prompter
     from improv_train.improv.published import load_model
     from improv_train.speed.bench import bench
@@ -24,7 +25,7 @@ else:
         "bench": "speed.bench",
         "load_model": "improv.published",
         "tokenize": "data.tokenize",
-        "save_picture": "improv.picture",
+        "evaluate": "evaluation.run",
         "Prompter": "improv.prompting",
         "train": "training",
         "fit_vqgan": "vqgan.fit",
@@ -45,15 +46,17 @@ __all__ = [
     "Prompter",
     "Recipe",
     "Stack",
+    "Sweep",
     "UsageError",
     "ViewSettings",
     "bench",
     "changed_codes",
+    "evaluate",
     "fit_vqgan",
     "load_model",
     "load_vqgan",
     "loss_by_crops",
-    "save_picture",
+    "task_text",
     "tokenize",
     "train",
 ]

@@ -8,8 +8,39 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
+from improv_train.errors import UsageError, one_line
+
+ImageSource = str | Path | Image.Image
+
 # What Pillow raises for bytes that are not a whole image.
 UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+MARKED_LEVEL = 64  # above JPEG noise on black, and no brighter than the darkest colours of VOC's palette
+
+
+def open_image(source: ImageSource) -> Image.Image:
+    """An image that a user names or holds, as it looks."""
+    if isinstance(source, Image.Image):
+        return as_seen(source)
+    try:
+        return read_image(Path(source))
+    except UNREADABLE as error:
+        raise UsageError(f"cannot read the image {source}: {one_line(error)}") from error
+
+
+def marked(image: Image.Image) -> Image.Image:
+    """A black and white mask of the pixels that do not look black."""
+    return Image.fromarray(np.asarray(image).max(-1) >= MARKED_LEVEL)
+
+
+def files_under(folder: Path) -> list[Path]:
+    """In its sub-folders too, without what a file manager hides."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file()
+        and path.name.lower() not in ("thumbs.db", "desktop.ini")
+        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+    )
 
 
 def read_image(source: Path | bytes) -> Image.Image:

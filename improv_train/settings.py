@@ -1,6 +1,8 @@
 """What each job can be told, and the presets. Imports no torch, so that `--help` can show defaults."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from improv_train.errors import require
 
@@ -19,6 +21,7 @@ PRECISIONS = ("float32", "float16", "bfloat16")
 CLIP_TEXT_ENCODER = "ViT-L-14-quickgelu:openai"
 LEARNED_TEXT_ENCODER = "learned"
 NO_TEXT_ENCODER = "none"
+EXAMPLE_CHOICES = ("none", "random", "other-class", "same-class", "clip", "embeddings")
 
 
 def _require_positive(settings: object, *names: str) -> None:
@@ -55,6 +58,24 @@ class ViewSettings:
 
 
 @dataclass(frozen=True)
+class Sweep:
+    """An evaluation runs every combination of these. One that is left empty is the benchmark's own."""
+
+    examples: Sequence[str] = ()
+    text_levels: Sequence[str] = ()
+    texts: Sequence[str] = ()
+    grids: Sequence[str] = ()
+    shots: Sequence[int] = ()
+    everything: bool = False  # what is left empty takes every value that applies
+    embeddings: str | Path | None = None
+    clip_model: str = CLIP_TEXT_ENCODER
+
+    def __post_init__(self) -> None:
+        for name in "examples", "text_levels", "texts", "grids":
+            require(not isinstance(getattr(self, name), str), f"{name} must be a list, not one string")
+
+
+@dataclass(frozen=True)
 class Stack:
     """The size of a stack of transformer blocks."""
 
@@ -76,7 +97,7 @@ class Recipe:
     weight_decay: float = 0.05
     mask_ratio: float = 0.75
     text_drop: float = 0.1
-    # The share of steps that hide a quarter of the whole image, like a 2x2 prompt, not patches of a crop.
+    # The share of steps that hide the hole of a 1x2 or 2x2 prompt in a whole image, not patches of a crop.
     hole_share: float = 0.0
     # Each checkpoint follows a validation.
     checkpoint_every: int = 1_000

@@ -26,4 +26,4 @@ def test_own_papers_become_a_model_and_a_picture(tmp_path, monkeypatch):
     assert shard["samples"] == 2 * GRIDS_PER_PAPER
     # Takedowns find a shard's tokens by this name.
     assert list(folder.glob(f"dataset/tokens/*/{shard['sha256']}.*"))
-    assert min(Image.open(folder / "prompt.png").size) > 224
+    assert min(Image.open(folder / "answer.canvas.png").size) > 224

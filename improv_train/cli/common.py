@@ -27,6 +27,8 @@ TRAIN_EXTRA = (
     "requests",
     "upath",
     "tensorboard",
+    "scipy",
+    "torchmetrics",
     "webdataset",
 )
 
@@ -40,6 +42,10 @@ PositionScale = Annotated[
     float | None, Option(help="Multiplies patch coordinates in the position embedding.")
 ]
 PUBLISHED = ", ".join([IMPROV_RELEASE, *MAE_VQGAN_DRIVE_IDS])
+Model = Annotated[
+    str, Argument(metavar="RUN", help=f"A folder from `improv train`, a checkpoint, {PUBLISHED}.")
+]
+BatchSize = Annotated[int | None, Option(help="Prompts per pass; fewer need less memory.")]
 Settings = TypeVar("Settings", bound=Any)
 
 

@@ -34,7 +34,7 @@ def estimate(scores: Sequence[float]) -> Estimate:
 
 def foreground(image: Image.Image) -> Mask:
     """The pixels of an RGB image that are nearer to white than to black."""
-    return np.asarray(image).sum(-1, dtype=np.uint16) > 3 * 255 / 2
+    return np.asarray(np.asarray(image).sum(-1, dtype=np.uint16) > 3 * 255 / 2)
 
 
 def iou(answer: Mask, truth: Mask) -> float:

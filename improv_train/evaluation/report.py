@@ -1,6 +1,7 @@
 """The results of an evaluation, as JSON and as a table."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -44,8 +45,9 @@ class Report:
         table = "\n".join(_line(cells, widths) for cells in lines)
         return "\n\n".join([table, *self.notes])
 
-    def save(self, folder: Path) -> None:
-        require_results_folder(folder)
+    def save(self, folder: Path, replace: bool = False) -> None:
+        if not replace:
+            require_results_folder(folder)
         content = {"kind": RESULTS_KIND, "format_version": RESULTS_VERSION, **asdict(self)}
         for name, text in (RESULTS_FILE, json.dumps(content, indent=2)), (TABLE_FILE, self.table()):
             with atomic(folder / name) as partial:
@@ -60,13 +62,18 @@ def require_results_folder(folder: Path) -> None:
 
 
 def _cells(row: Row) -> dict[str, str]:
-    cells = {name: str(value) for name, value in row.setting.items()} | {"cases": str(row.cases)}
+    cells = {name: _plain(str(value)) for name, value in row.setting.items()} | {"cases": str(row.cases)}
     for metric, score in row.scores.items():
         margin = "" if score.high is None else f" ± {score.high - score.mean:.3f}"
         cells[metric] = f"{score.mean:.3f}{margin}"
         cells[f"copy {metric}"] = f"{row.copy[metric].mean:.3f}" if metric in row.copy else ""
         cells[f"published {metric}"] = f"{row.published[metric]:.3f}" if metric in row.published else ""
     return cells
+
+
+def _plain(text: str) -> str:
+    """A user's text stays one cell, and no markup."""
+    return re.sub(r"[\\|<>*`\[]", r"\\\g<0>", " ".join(text.split()))
 
 
 def _line(cells: Sequence[str], widths: Sequence[int]) -> str:

@@ -12,14 +12,15 @@ from torch import Tensor
 
 from improv_train.data.mix import Mix
 from improv_train.data.samples import Draw
-from improv_train.improv.layout import split_patches
+from improv_train.improv.layout import ONE_BY_TWO, TWO_BY_TWO, Patches
 from improv_train.improv.text import TextConfig, tokenize_texts
-from improv_train.settings import GRID, PATCHES, Recipe
+from improv_train.settings import PATCHES, Recipe
 
 # Keep the random streams of a run apart.
 TRAINING, VALIDATION = 1, 2
 REQUESTS_AT_ONCE = 32  # to an object store, whose latency would otherwise add up
 NO_CODES = torch.zeros(PATCHES, dtype=torch.int16)
+PROMPT_MASKS = (ONE_BY_TWO.patches(), TWO_BY_TWO.patches())
 
 
 class Batch(NamedTuple):
@@ -35,8 +36,7 @@ class Batch(NamedTuple):
 class _Example(NamedTuple):
     draw: Draw
     caption: str
-    visible: Tensor
-    hidden: Tensor
+    patches: Patches
     skipped: int = 0
 
 
@@ -61,21 +61,22 @@ class Batches:
 
     def _training_example(self, step: int, slot: int) -> _Example:
         # Whole steps take one kind of mask, so that their samples stack; the kinds alternate evenly.
-        hole = int((step + 1) * self.recipe.hole_share) > int(step * self.recipe.hole_share)
+        holes = int(step * self.recipe.hole_share)
+        hole = int((step + 1) * self.recipe.hole_share) > holes
         rng = np.random.default_rng((self.recipe.seed, step, slot, TRAINING))
         dropped = rng.random() < self.recipe.text_drop
-        mask = _quarter_mask(rng) if hole else self._random_mask(rng)
+        mask = PROMPT_MASKS[holes % len(PROMPT_MASKS)] if hole else self._random_mask(rng)
         draw, skipped = self.mix.training_draw(step, slot, whole=hole, rng=rng)
-        return _Example(draw, "" if dropped else draw.caption, *mask, skipped)
+        return _Example(draw, "" if dropped else draw.caption, mask, skipped)
 
     def _validation_example(self, position: int) -> _Example:
         draw = self.mix.validation_draw(position)
-        return _Example(draw, draw.caption, *self._random_mask(np.random.default_rng((position, VALIDATION))))
+        return _Example(draw, draw.caption, self._random_mask(np.random.default_rng((position, VALIDATION))))
 
-    def _random_mask(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        order = torch.from_numpy(rng.permutation(PATCHES))
+    def _random_mask(self, rng: np.random.Generator) -> Patches:
+        order = rng.permutation(PATCHES)
         hidden = round(self.recipe.mask_ratio * PATCHES)
-        return order[hidden:], order[:hidden]
+        return Patches(order[hidden:], order[:hidden])
 
     def _stack(self, example: Callable[[int], _Example], places: Sequence[int]) -> Batch:
         examples = [example(places[0])]  # alone, so that a new worker connects once and not once a thread
@@ -86,17 +87,9 @@ class Batches:
             # Stacked as they lie in memory, channels last; the device reorders them.
             pixels=torch.stack([e.draw.pixels.permute(1, 2, 0) for e in examples]).permute(0, 3, 1, 2),
             text_tokens=tokenize_texts([e.caption for e in examples], self.text),
-            visible=torch.stack([e.visible for e in examples]),
-            hidden=torch.stack([e.hidden for e in examples]),
+            visible=torch.from_numpy(np.stack([e.patches.visible for e in examples])),
+            hidden=torch.from_numpy(np.stack([e.patches.hidden for e in examples])),
             codes=torch.stack([NO_CODES if own is None else own for own in codes]).long(),
             unencoded=torch.tensor([row for row, own in enumerate(codes) if own is None], dtype=torch.long),
             skipped=sum(e.skipped for e in examples),
         )
-
-
-def _quarter_mask(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-    half = GRID // 2
-    row, column = half * rng.integers(2, size=2)
-    hidden = torch.zeros(GRID, GRID, dtype=torch.bool)
-    hidden[row : row + half, column : column + half] = True
-    return split_patches(hidden)

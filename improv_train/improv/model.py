@@ -165,10 +165,15 @@ class Attention(nn.Module):
         query, key, value = (
             t.unflatten(-1, (self.heads, -1)).transpose(1, 2) for t in (self.query(x), key, value)
         )
-        update: Tensor = self.out(
-            F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
-        )
+        update: Tensor = self.out(_attend(query, key, value).transpose(1, 2).flatten(2))
         return update
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    if query.is_cpu and query.dtype == torch.bfloat16:  # where torch's fused kernel is three times slower
+        scores: Tensor = query * query.shape[-1] ** -0.5 @ key.mT
+        return scores.softmax(-1) @ value
+    return F.scaled_dot_product_attention(query, key, value)
 
 
 def sincos_positions(width: int, scale: float) -> Tensor:

@@ -1,81 +1,139 @@
-"""Asks a trained model to fill the hole of a visual prompt."""
+"""Turns a user's images into canvases, and the painted canvases into answers."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import tee
 from pathlib import Path
 
-import torch
 from PIL import Image
 
-from improv_train.device import best_device, mixed_precision
-from improv_train.errors import UsageError, one_line, require
-from improv_train.images import UNREADABLE, as_seen, read_image, to_image, to_pixels
-from improv_train.improv.layout import Layout, layout_for
-from improv_train.improv.published import load_model
-from improv_train.improv.text import tokenize_texts
-from improv_train.settings import GRID, PATCHES
+from improv_train.errors import require
+from improv_train.images import ImageSource, marked, open_image
+from improv_train.improv.layout import Layout, box_mask, layout_for, split_patches
+from improv_train.improv.painter import Canvas, Painter
+from improv_train.improv.picture import draw_picture
+from improv_train.outputs import require_writable, write_png
+from improv_train.progress import Progress, no_progress
+from improv_train.query_folder import answer_paths, readable
+from improv_train.settings import IMAGE_PX
 
-ImageSource = Path | Image.Image
+Pair = tuple[ImageSource, ImageSource]
+CANVAS_SIZE = (IMAGE_PX, IMAGE_PX)
 
 
 @dataclass(frozen=True)
 class Answer:
-    layout: Layout
-    text: str
+    image: Image.Image  # at the query's size
     prompt: Image.Image  # the canvas that the model saw
     inpainted: Image.Image  # the same with its hole filled
-    image: Image.Image  # the hole alone, at the query's size
+    hole: Image.Image  # white where that is
+    text: str
+
+    def save(self, path: str | Path) -> tuple[Path, Path]:
+        """Writes the answer to NAME.png, and the annotated canvas to NAME.canvas.png."""
+        answer, canvas = answer_files(Path(path))
+        write_png(self.image, answer)
+        write_png(draw_picture(self.prompt, self.inpainted, self.hole, self.text), canvas)
+        return answer, canvas
+
+
+def answer_files(path: Path) -> tuple[Path, Path]:
+    """Refuses if either would replace a file that is no earlier answer."""
+    require_writable(path)
+    require_writable(canvas := path.with_suffix(".canvas.png"))
+    return path, canvas
 
 
 class Prompter:
     """A model and its VQGAN, loaded once for any number of prompts."""
 
-    def __init__(self, source: str | Path, *, position_scale: float | None = None) -> None:
+    def __init__(
+        self, source: str | Path, *, position_scale: float | None = None, batch_size: int | None = None
+    ) -> None:
         """`source` is a run, or a published model by name or path."""
-        self.device = best_device()
-        self.model, self.vqgan = load_model(source)
-        if position_scale is not None:
-            self.model.place_patches(position_scale)
-        self.model.to(self.device).eval()
-        self.vqgan.to(self.device)
+        self.painter = Painter(source, position_scale=position_scale, batch_size=batch_size)
 
     def prompt(
-        self,
-        query: ImageSource,
-        examples: Sequence[tuple[ImageSource, ImageSource]] = (),
-        text: str = "",
+        self, query: ImageSource, examples: Sequence[Pair] = (), text: str = "", grid: str | None = None
     ) -> Answer:
-        """`examples` holds pairs of an input and its output."""
-        require(self.model.config.text or not text, "this model was trained without text, so it takes none")
-        layout = layout_for(len(examples))
-        images = [_read(source) for pair in [*examples, (query,)] for source in pair]
-        canvas = layout.compose(images)
-        hole = self._inpaint(canvas, layout, text).crop(layout.hole)
-        inpainted = canvas.copy()
-        inpainted.paste(hole, layout.hole)
-        return Answer(layout, text, canvas, inpainted, hole.resize(images[-1].size, Image.Resampling.BICUBIC))
+        """`examples` holds pairs of an input and its output. `grid` is by default the smallest that fits."""
+        return next(self.prompt_many([query], examples, text, grid))
 
-    @torch.no_grad()
-    def _inpaint(self, canvas: Image.Image, layout: Layout, text: str) -> Image.Image:
-        visible, hidden = (patches.to(self.device) for patches in layout.patches())
-        pixels = to_pixels(canvas)[None].to(self.device)
-        text_tokens = tokenize_texts([text], self.model.config.text).to(self.device)
-        if self.vqgan.can_encode:
-            # The loss never scores a visible patch, so the hole is decoded among the canvas's true codes.
-            codes = self.vqgan.encode(pixels)
-        else:  # as in the authors' demo, every code is predicted
-            codes = torch.empty(1, GRID, GRID, dtype=torch.long, device=self.device)
-            hidden = torch.arange(PATCHES, device=self.device)
-        with mixed_precision(self.device):
-            logits = self.model(pixels, text_tokens, visible[None], hidden[None])[0]
-        codes.view(-1)[hidden] = logits.argmax(-1)
-        return to_image(self.vqgan.decode(codes)[0])
+    def prompt_many(
+        self,
+        queries: Iterable[ImageSource],
+        examples: Sequence[Pair] = (),
+        text: str = "",
+        grid: str | None = None,
+    ) -> Iterator[Answer]:
+        """Answers in order. Queries are read as they are needed, and run in batches."""
+        layout = layout_for(len(examples), grid)
+        shown = [layout.fit(open_image(source)) for pair in examples for source in pair]
+        patches = layout.patches()
+        asked, ahead = tee(
+            (query.size, Canvas(layout.compose([*shown, query]), patches, text))
+            for query in map(open_image, queries)
+        )
+        paintings = self.painter.paint(canvas for _, canvas in ahead)
+        return (
+            _grid_answer(layout, size, canvas, painted)
+            for (size, canvas), painted in zip(asked, paintings, strict=True)
+        )
+
+    def prompt_folder(
+        self,
+        folder: str | Path,
+        out: str | Path,
+        examples: Sequence[Pair] = (),
+        text: str = "",
+        grid: str | None = None,
+        *,
+        progress: Progress = no_progress,
+    ) -> list[Path]:
+        """Saves an answer for each image under `folder`, and returns their paths."""
+        paths = answer_paths(Path(folder), Path(out))
+        for path in paths.values():
+            answer_files(path)
+        pending: deque[Path] = deque()
+
+        def queries() -> Iterator[Image.Image]:
+            for image, path in readable(paths):
+                pending.append(path)
+                yield image
+
+        saved = []
+        for answer in self.prompt_many(queries(), examples, text, grid):
+            saved.append(answer.save(pending.popleft())[0])
+            progress(len(saved), len(paths), "")
+        require(saved, f"no file in {folder} is an image that can be read")
+        return saved
+
+    def inpaint(self, image: ImageSource, mask: ImageSource, text: str = "") -> Answer:
+        """Paints where `mask` is not black. The rest of the image keeps its own pixels."""
+        original, region = open_image(image), marked(open_image(mask))
+        require(
+            region.size == original.size,
+            f"the mask is {region.width}x{region.height}, and the image {original.width}x{original.height}",
+        )
+        require(region.getbbox(), "the mask looks all black: make it white where the model should paint")
+        # In floats, so that no speck of the mask is rounded away.
+        hole = region.convert("F").resize(CANVAS_SIZE, Image.Resampling.BOX).point(lambda share: share * 1e9)
+        hole = hole.convert("1", dither=Image.Dither.NONE)
+        patches = split_patches(hole)
+        require(
+            len(patches.visible), "the mask touches every patch: make it black where the image should stay"
+        )
+
+        blanked = original.copy()
+        blanked.paste("black", mask=region)
+        canvas = blanked.resize(CANVAS_SIZE, Image.Resampling.BICUBIC)
+        painted = next(self.painter.paint([Canvas(canvas, patches, text)]))
+        answer = Image.composite(painted.resize(original.size, Image.Resampling.BICUBIC), original, region)
+        return Answer(answer, canvas, Image.composite(painted, canvas, hole), hole, text)
 
 
-def _read(source: ImageSource) -> Image.Image:
-    if isinstance(source, Image.Image):
-        return as_seen(source)
-    try:
-        return read_image(source)
-    except UNREADABLE as error:
-        raise UsageError(f"cannot read the image {source}: {one_line(error)}") from error
+def _grid_answer(layout: Layout, size: tuple[int, int], canvas: Canvas, painted: Image.Image) -> Answer:
+    hole = box_mask(layout.hole)
+    image = painted.crop(layout.hole).resize(size, Image.Resampling.BICUBIC)
+    return Answer(image, canvas.image, Image.composite(painted, canvas.image, hole), hole, canvas.text)

@@ -30,7 +30,8 @@ def test_from_shards_to_a_picture(tmp_path, monkeypatch):
         result = improv(command)
         assert result.exit_code == 0, result.output
         assert printed in result.stdout
-    assert read_image(tmp_path / "out.png").width > 2 * 224
+    assert read_image(tmp_path / "out.png").size == figure(0).size
+    assert read_image(tmp_path / "out.canvas.png").width > 2 * 224
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,16 @@ def test_from_shards_to_a_picture(tmp_path, monkeypatch):
         ("prompt {tmp}/notes.txt --query q.png --out {tmp}/p.png", 2, "not an MAE-VQGAN checkpoint"),
         ("prompt {tmp} --query q.png --out {tmp}/p.png", 2, "not a run"),
         ("prompt {run} --query {tmp}/notes.txt --out {tmp}/p.png", 2, "cannot read the image"),
-        ("prompt {run} --query q --example a b --example c d --out {tmp}/p.png", 2, "one example at most"),
+        ("prompt {run} --query q --example a b --example c d --grid 2x2 --out {tmp}/p.png", 2, "not 2"),
+        ("prompt {run} --query q --mask m --example a b --out {tmp}/p.png", 2, "--mask takes one image"),
+        ("prompt {run} --query q --task segmentation --text a --out {tmp}/p.png", 2, "not both"),
+        (
+            "prompt {run} --query q --task segmentation --text-level class --out {tmp}/p.png",
+            2,
+            "none is given",
+        ),
+        ("prompt {run} --query q --class cat --out {tmp}/p.png", 2, "--class needs a --task"),
+        ("prompt {run} --query {tmp} --out {tmp}/out", 2, "no file in"),
     ],
 )
 def test_wrong_call_gets_one_line(command, status, cause, tmp_path, tokenized, vqgan, run):

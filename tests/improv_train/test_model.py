@@ -66,7 +66,7 @@ def test_positions_hold_the_column_then_the_row():
 @torch.no_grad()
 def test_logits_depend_on_visible_pixels_and_text_but_not_on_hidden_pixels():
     model = Improv(ImprovConfig(SMALL, SMALL, LEARNED, codes=10))
-    visible, hidden = (patches[None] for patches in TWO_BY_TWO.patches())
+    visible, hidden = (torch.from_numpy(patches)[None] for patches in TWO_BY_TWO.patches())
 
     def logits(white=None, text=""):
         pixels = torch.zeros(1, 3, 224, 224, dtype=torch.uint8)
@@ -110,7 +110,7 @@ def test_pretrained_text_encoder_is_open_clips_stays_frozen_and_travels_with_the
 
     api.train(tokenized, tmp_path / "run", replace(quick(steps=2), text_encoder=f"Small-CLIP:{weights}"))
     weights.unlink()
-    encoder = api.Prompter(tmp_path / "run").model.text_encoder
+    encoder = api.load_model(tmp_path / "run")[0].text_encoder
 
     texts, after_final_norm = ["Left - input image", ""], []
     clip.ln_final.register_forward_hook(lambda module, inputs, output: after_final_norm.append(output))

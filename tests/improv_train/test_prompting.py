@@ -6,8 +6,9 @@ from PIL import Image
 
 import improv_train as api
 from improv_train.images import read_image
-from improv_train.improv.layout import ONE_BY_TWO, TWO_BY_TWO
+from improv_train.improv.layout import ONE_BY_TWO, TWO_BY_TWO, layout_for
 from tests.improv_train.figures import encoded, figure
+from tests.improv_train.test_cli import improv
 
 
 @pytest.fixture(scope="module")
@@ -32,16 +33,100 @@ def test_one_by_two_geometry():
     expected = np.full((224, 224, 3), 255)
     expected[55:166, :111], expected[55:166, 113:] = (255, 0, 0), 0
     assert np.array_equal(ONE_BY_TWO.compose([Image.new("RGB", (9, 9), "red")]), expected)
-    assert ONE_BY_TWO.patches()[1].tolist() == patch_numbers(range(3, 10), range(7, 14))
+    assert ONE_BY_TWO.patches()[1].tolist() == patch_numbers(range(3, 11), range(7, 14))
+    assert len(ONE_BY_TWO.patches().visible) == 196 - 56
 
 
-@pytest.mark.parametrize("examples", [[], [(figure(0), figure(3))]], ids=["1x2", "2x2"])
+def test_unused_cells_are_white_and_not_fed_to_the_model():
+    layout = layout_for(1, "3x3")
+    expected = np.full((224, 224, 3), 255)
+    expected[76:149, 76:149], expected[76:149, 151:] = (255, 0, 0), (0, 255, 0)
+    expected[151:, 76:149], expected[151:, 151:] = (0, 0, 255), 0
+    assert np.array_equal(
+        layout.compose([Image.new("RGB", (9, 9), c) for c in ("red", "lime", "blue")]), expected
+    )
+    visible, hidden = layout.patches()
+    assert hidden.tolist() == patch_numbers(range(9, 14), range(9, 14))
+    assert sorted([*visible, *hidden]) == patch_numbers(range(4, 14), range(4, 14))
+    assert layout_for(1, "4x4").patches().visible.tolist() == patch_numbers(range(10, 14), range(10))
+    assert [layout_for(count).name for count in (0, 1, 2, 3, 7)] == ["1x2", "2x2", "3x3", "4x4", "4x4"]
+
+
+@pytest.mark.parametrize("examples", [0, 1, 2, 5])
 def test_only_the_hole_is_painted(prompter, examples):
-    answer = prompter.prompt(figure(1), examples, "Left - input image")
+    answer = prompter.prompt(figure(1), [(figure(0), figure(3))] * examples, "Left - input image")
+    hole = layout_for(examples).hole
     assert answer.image.size == figure(1).size
-    assert answer.inpainted.crop(answer.layout.hole).getbbox()
-    answer.inpainted.paste("black", answer.layout.hole)
+    assert answer.inpainted.crop(hole).getbbox()
+    answer.inpainted.paste("black", hole)
     assert answer.inpainted == answer.prompt
+
+
+def test_texts_are_the_papers():
+    assert [
+        api.task_text("segmentation", "horse", level) for level in ("none", "task", "location", None)
+    ] == [
+        "",
+        "Image Segmentation",
+        "Left - input image, right: Black and white foreground background segmentation",
+        "Left - input image, right - Black and white foreground-background segmentation of horse",
+    ]
+    assert api.task_text("detection", "a {b}").endswith("segmentation of a {b} of rectangle shape")
+
+
+def test_a_mask_paints_only_its_pixels_and_hides_what_was_there(prompter):
+    image, mask = figure(1).resize((700, 500)), Image.new("P", (700, 500))
+    mask.putpalette([0, 0, 0, 128, 0, 0])
+    for box in (100, 90, 330, 300), (650, 450, 651, 451):
+        mask.paste(1, box)
+    region = np.asarray(mask) == 1
+    answer = prompter.inpaint(image, mask)
+    assert np.array_equal(np.asarray(answer.image)[~region], np.asarray(image)[~region])
+    assert answer.hole.getbbox() == (32, 40, 209, 202)
+    image.paste("magenta", mask=Image.fromarray(region))
+    assert prompter.inpaint(image, mask) == answer
+
+    for wrong, cause in (
+        (Image.new("L", (700, 500), 1), "looks all black"),
+        (Image.new("L", (700, 500), 255), "touches every patch"),
+        (mask.resize((500, 700)), "the mask is 500x700"),
+    ):
+        with pytest.raises(api.UsageError, match=cause):
+            prompter.inpaint(image, wrong)
+
+
+def test_a_folder_gets_the_answers_of_its_images_one_by_one(prompter, run, tmp_path):
+    photos = tmp_path / "my photos"
+    (photos / "été").mkdir(parents=True)
+    answers = {
+        "a.png": "a.png.png",
+        "A.JPG": "A.JPG.png",
+        "b.canvas.png": "b.canvas.png.png",
+        "b.png": "b.png",
+    }
+    answers["été/c.jpeg"] = "été/c.png"
+    for seed, name in enumerate(answers):
+        figure(seed).save(photos / name)
+    (photos / "a.txt").write_text("no image")
+    for _ in range(2):  # the first answers are not queries the second time
+        result = improv(
+            "prompt {run} --query {d} --out {d}/out --batch-size 2 --task segmentation", run=run, d=photos
+        )
+        assert "5 answers" in result.stdout
+        assert "a.txt" in result.stdout
+    for query, name in answers.items():
+        alone = np.asarray(prompter.prompt(photos / query, text=api.task_text("segmentation")).image, float)
+        assert np.abs(alone - read_image(photos / "out" / name)).mean() < 1
+    assert len(list((photos / "out").rglob("*.png"))) == 10
+    with pytest.raises(api.UsageError, match="among the queries"):
+        prompter.prompt_folder(photos, photos)
+
+
+def test_a_phone_photograph_gets_an_upright_answer(prompter, tmp_path):
+    upright, sideways = figure(1).resize((120, 200)), Image.Exif()
+    sideways[0x0112] = 6
+    upright.rotate(90, expand=True).save(tmp_path / "phone.png", exif=sideways)
+    assert prompter.prompt(str(tmp_path / "phone.png")) == prompter.prompt(upright)
 
 
 def test_moved_run_gives_the_same_answer_unless_its_vqgan_is_swapped(prompter, run, other_vqgan, tmp_path):
@@ -52,16 +137,17 @@ def test_moved_run_gives_the_same_answer_unless_its_vqgan_is_swapped(prompter, r
         api.Prompter(moved)
 
 
-def test_picture_replaces_only_an_earlier_picture(prompter, tmp_path):
-    picture, photograph = tmp_path / "picture.png", tmp_path / "photograph.png"
+def test_an_answer_replaces_only_an_earlier_answer(prompter, tmp_path):
+    photograph = tmp_path / "photograph.png"
     figure(0).save(photograph)
-    api.save_picture(prompter.prompt(photograph), picture)
-    first = read_image(picture)
+    _, canvas = prompter.prompt(photograph).save(tmp_path / "answer.png")
+    first = read_image(canvas)
     answer = prompter.prompt(photograph, text="a long text " * 20)
-    api.save_picture(answer, picture)
-    assert read_image(picture).height > first.height
+    answer.save(tmp_path / "answer.png")
+    assert np.array_equal(read_image(tmp_path / "answer.png"), answer.image)
+    assert read_image(canvas).height > first.height
     with pytest.raises(api.UsageError, match="choose another --out"):
-        api.save_picture(answer, photograph)
+        answer.save(photograph)
     assert read_image(photograph) == figure(0)
 
 

@@ -14,7 +14,7 @@ from tests.improv_train.figures import figure, write_dataset
 from tests.improv_train.published import MaeVqgan, Release
 
 PIXELS = to_pixels(figure(0).resize((224, 224)))[None]
-VISIBLE, HIDDEN = TWO_BY_TWO.patches()
+VISIBLE, HIDDEN = map(torch.from_numpy, TWO_BY_TWO.patches())
 
 
 def logits(model, text=""):

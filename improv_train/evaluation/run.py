@@ -1,0 +1,131 @@
+"""`improv eval` for IMProv: a model and a benchmark's folder, to results and sheets."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from improv_train.errors import require
+from improv_train.evaluation.benchmarks import read_benchmark
+from improv_train.evaluation.benchmarks.benchmark import Benchmark
+from improv_train.evaluation.embeddings import Embed, clip_embeddings, stored_embeddings
+from improv_train.evaluation.examples import Episode, choose_episodes
+from improv_train.evaluation.published import NOTES, OVERALL, SOURCE, published
+from improv_train.evaluation.report import Report, Row, require_results_folder
+from improv_train.evaluation.scores import MASK_METRICS, load_metric
+from improv_train.evaluation.scoring import Outcome, Paints, Scorer, summarise
+from improv_train.evaluation.sheet import Extremes, Shown
+from improv_train.evaluation.sweep import Setting, list_settings
+from improv_train.improv.painter import Painter
+from improv_train.improv.templates import task_named
+from improv_train.outputs import write_png
+from improv_train.progress import Progress, no_progress
+from improv_train.settings import Sweep
+
+log = logging.getLogger(__name__)
+
+SHEET_COLUMNS = ("example", "its output", "query", "answer", "target")
+LEGEND = "± is half of the 95% confidence interval. Copy answers with the first example's output."
+
+Episodes = list[list[Episode]]  # for each split
+
+
+def evaluate(
+    model: str | Path | Paints,
+    task: str,
+    data: str | Path,
+    out: str | Path | None = None,
+    sweep: Sweep | None = None,
+    *,
+    metrics: Sequence[str] = (),
+    cases: int | None = None,
+    seed: int = 0,
+    position_scale: float | None = None,
+    batch_size: int | None = None,
+    progress: Progress = no_progress,
+) -> Report:
+    """Scores `model` on the benchmark named `task`, whose files are in `data`.
+
+    `out` gets the results so far after each setting. `metrics` and `cases` replace the protocol's.
+    """
+    task, sweep, folder = task_named(task), sweep or Sweep(), Path(out) if out else None
+    require(seed >= 0, f"seed must be 0 or more, not {seed}")
+    if folder:
+        require_results_folder(folder)
+    benchmark = read_benchmark(task, Path(data), cases, metrics)
+    loaded = {name: load_metric(name) for name in benchmark.metrics}
+    if isinstance(model, str | Path):
+        name, model = str(model), Painter(model, position_scale=position_scale, batch_size=batch_size)
+    else:
+        name = type(model).__name__
+    settings = list_settings(sweep, task, benchmark, model.reads_text)
+    chosen = _choose(benchmark, settings, sweep, seed, progress)
+
+    scorer, report = Scorer(model, benchmark, loaded), Report(name, task, seed, [], [LEGEND])
+    for number, setting in enumerate(settings):
+        log.info("Setting %d of %d: %s", number + 1, len(settings), _describe(setting))
+        splits = [[episode.cut(setting.shots) for episode in split] for split in chosen[setting.examples]]
+        outcomes, extremes = _run(scorer, splits, setting, benchmark.metrics[0], progress)
+        report.rows.extend(_rows(task, benchmark, setting, splits, outcomes))
+        if len(report.notes) == 1 and any(row.published for row in report.rows):
+            report.notes.append(NOTES.get(task, SOURCE))
+        if folder:
+            report.save(folder, replace=number > 0)
+            write_png(extremes.draw(), folder / _sheet_name(number, setting))
+    return report
+
+
+def _choose(
+    benchmark: Benchmark, settings: Sequence[Setting], sweep: Sweep, seed: int, progress: Progress
+) -> dict[str, Episodes]:
+    """For every setting before the first runs, so that a choice that cannot be made costs no work."""
+    embedders: dict[str, Embed] = {"clip": partial(clip_embeddings, sweep.clip_model, progress)}
+    if sweep.embeddings:
+        embedders["embeddings"] = partial(stored_embeddings, Path(sweep.embeddings))
+    most = {setting.examples: setting.shots for setting in sorted(settings, key=lambda each: each.shots)}
+    return {
+        choice: choose_episodes(benchmark.splits, choice, most[choice], seed, embedders.get(choice))
+        for choice in sorted(most, key=lambda choice: choice == "clip")  # which is slow
+    }
+
+
+def _run(
+    scorer: Scorer, splits: Episodes, setting: Setting, metric: str, progress: Progress
+) -> tuple[dict[Episode, Outcome], Extremes]:
+    # Where a list cycles and the examples are not drawn at random, most episodes are repeats.
+    distinct = dict.fromkeys(episode for split in splits for episode in split)
+    outcomes, extremes = {}, Extremes(metric, SHEET_COLUMNS, higher_is_better=metric in MASK_METRICS)
+    for answered in scorer.answer(distinct, setting):
+        query, outcomes[answered.episode] = answered.episode.query, answered.outcome
+        extremes.add(
+            Shown(answered.outcome.scores[metric], f"{query.name}   {query.subject}", answered.images)
+        )
+        progress(len(outcomes), len(distinct), "")
+    return outcomes, extremes
+
+
+def _rows(
+    task: str, benchmark: Benchmark, setting: Setting, splits: Episodes, outcomes: dict[Episode, Outcome]
+) -> list[Row]:
+    parts = {split.name: episodes for split, episodes in zip(benchmark.splits, splits, strict=True)}
+    if len(parts) > 1:  # each has as many episodes, so this is the mean of their means
+        parts[OVERALL] = [episode for split in splits for episode in split]
+    return [
+        Row(
+            setting.columns() | {"split": name},
+            len(episodes),
+            summarise(episodes, [outcomes[episode].scores for episode in episodes]),
+            summarise(episodes, [outcomes[episode].copy for episode in episodes]),
+            published(task, name, setting, benchmark.examples),
+        )
+        for name, episodes in parts.items()
+    ]
+
+
+def _describe(setting: Setting) -> str:
+    return ", ".join(f"{name} {value}" for name, value in setting.columns().items())
+
+
+def _sheet_name(number: int, setting: Setting) -> str:
+    text = setting.text_name if setting.text_name.isalpha() else "own"
+    return f"sheet-{number + 1:02}-{setting.examples}-{setting.grid}-{setting.shots}-shot-{text}-text.png"

@@ -1,0 +1,74 @@
+"""Runs a trained model on batches of canvases."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from improv_train.device import best_device, mixed_precision
+from improv_train.errors import ImprovError, require
+from improv_train.images import to_image, to_pixels
+from improv_train.improv.layout import Patches
+from improv_train.improv.published import load_model
+from improv_train.improv.text import tokenize_texts
+from improv_train.settings import GRID, PATCHES
+
+GPU_BATCH_SIZE, CPU_BATCH_SIZE = 32, 8
+
+
+@dataclass(frozen=True)
+class Canvas:
+    image: Image.Image  # 224x224, black in its hole
+    patches: Patches
+    text: str
+
+
+class Painter:
+    def __init__(
+        self, source: str | Path, *, position_scale: float | None = None, batch_size: int | None = None
+    ) -> None:
+        require(batch_size is None or batch_size > 0, f"batch size must be above 0, not {batch_size}")
+        self.device = best_device()
+        self.batch_size = batch_size or (CPU_BATCH_SIZE if self.device.type == "cpu" else GPU_BATCH_SIZE)
+        self.model, self.vqgan = load_model(source)
+        if position_scale is not None:
+            self.model.place_patches(position_scale)
+        self.model.to(self.device).eval()
+        self.vqgan.to(self.device)
+
+    @property
+    def reads_text(self) -> bool:
+        return self.model.config.text is not None
+
+    def paint(self, canvases: Iterable[Canvas]) -> Iterator[Image.Image]:
+        """Each whole canvas as the VQGAN draws it, in order. Neighbours with like masks share a batch."""
+        for _, alike in groupby(canvases, lambda canvas: tuple(map(len, canvas.patches))):
+            while batch := list(islice(alike, self.batch_size)):
+                try:
+                    yield from self._paint(batch)
+                except torch.OutOfMemoryError as error:
+                    raise ImprovError("the GPU ran out of memory: lower --batch-size") from error
+
+    @torch.inference_mode()
+    def _paint(self, batch: list[Canvas]) -> list[Image.Image]:
+        texts = [canvas.text for canvas in batch]
+        require(self.reads_text or not any(texts), "this model was trained without text, so it takes none")
+        pixels = torch.stack([to_pixels(canvas.image) for canvas in batch]).to(self.device)
+        text_tokens = tokenize_texts(texts, self.model.config.text).to(self.device)
+        visible, hidden = (
+            torch.from_numpy(np.stack(numbers)).to(self.device)
+            for numbers in zip(*(canvas.patches for canvas in batch), strict=True)
+        )
+        if self.vqgan.can_encode:
+            # The loss never scores a visible patch, so the hole is decoded among the canvas's true codes.
+            codes = self.vqgan.encode(pixels).flatten(1)
+        else:  # as in the authors' demo, every code is predicted
+            codes = hidden = torch.arange(PATCHES, device=self.device).expand(len(batch), -1)
+        with mixed_precision(self.device):
+            logits = self.model(pixels, text_tokens, visible, hidden)
+        codes = codes.scatter(1, hidden, logits.argmax(-1))
+        return [to_image(painted) for painted in self.vqgan.decode(codes.view(-1, GRID, GRID)).cpu()]
