@@ -160,7 +160,8 @@ def _run_img2dataset(
         guarded.ALLOWED_VARIABLE: json.dumps(allowed_sockets(services.allowed_urls)),
         "NO_ALBUMENTATIONS_UPDATE": "1",  # else importing it asks the internet for its latest version
     }
-    command = [sys.executable, "-m", guarded.__name__, json.dumps(arguments)]
+    # -P, or a `ray` or `wandb` folder in the working directory would be imported for the package.
+    command = [sys.executable, "-P", "-m", guarded.__name__, json.dumps(arguments)]
     with (
         (folder / WORK / "log.txt").open("wb") as log,
         subprocess.Popen(

@@ -62,7 +62,7 @@ def test_img2dataset_gets_only_what_may_be_had(serve, tmp_path, out):
     safety = ["NSFW" if name == "unsafe" else "UNLIKELY" for name in urls]
     file = metadata(tmp_path, URL=list(urls.values()), TEXT=list(urls), NSFW=safety)
 
-    terminal = Terminal(tmp_path, **replica.environment())
+    terminal = Terminal(write(tmp_path, {"wandb.py": "raise SystemExit"}), **replica.environment())
     (printed,) = terminal.follow(
         "docs/building.md", "LAION", {"metadata/": file, "1000000": 5, "--out laion": f"--out {out}"}
     )
