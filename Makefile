@@ -6,7 +6,7 @@ DEMO := out/demo
 # What `make bench` measures on: the labelled corpus where it lies beside the checkout, or the sample papers.
 PAPERS ?= $(or $(wildcard ../shared/corpus/pdf ../shared/corpus/latex),$(DEMO)/papers)
 
-.PHONY: demo test bench
+.PHONY: demo test bench proof-improv proof-m2oe
 
 demo: .venv/installed-demo
 	$(BIN)/python -m demo $(DEMO) $(if $(SOURCE),"$$SOURCE")
@@ -23,6 +23,12 @@ bench: .venv/installed-dev $(filter $(DEMO)/papers,$(PAPERS))
 	$(BIN)/python -m benchmarks.cleaning $(PAPERS)
 	$(BIN)/python -m benchmarks.gallery
 	$(BIN)/improv bench
+
+proof-improv: .venv/installed-demo
+	$(BIN)/python -m proofs.improv out/proof-improv
+
+proof-m2oe: .venv/installed-demo
+	$(BIN)/python -m proofs.m2oe
 
 $(DEMO)/papers: | .venv/installed-dev
 	$(BIN)/python -m demo.sample_papers $@

@@ -124,6 +124,9 @@ class Preset:
     head_start: bool = False
 
 
+# At the paper's scale, most of a narrow model's position channels hardly vary across 14 patches.
+NARROW_POSITION_SCALE = 30.0
+
 PRESETS = {
     "tiny": Preset(
         encoder=Stack(width=96, depth=1, heads=3),
@@ -138,9 +141,23 @@ PRESETS = {
             checkpoint_every=200,
             validation_images=64,
         ),
-        # At the paper's scale, most of so few position channels hardly vary across 14 patches.
-        position_scale=30.0,
+        position_scale=NARROW_POSITION_SCALE,
         head_start=True,
+    ),
+    # Learns simple tasks from random weights, in a quarter of an hour on one core.
+    "small": Preset(
+        encoder=Stack(width=128, depth=1, heads=4),
+        decoder=Stack(width=128, depth=3, heads=4),
+        text_encoder=LEARNED_TEXT_ENCODER,
+        recipe=Recipe(
+            steps=4000,
+            batch_size=16,
+            learning_rate=2e-3,
+            warmup_share=0.05,
+            hole_share=0.6,
+            validation_images=64,
+        ),
+        position_scale=NARROW_POSITION_SCALE,
     ),
     "base": Preset(
         encoder=Stack(width=768, depth=12, heads=12),
