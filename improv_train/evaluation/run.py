@@ -55,7 +55,7 @@ def evaluate(
     benchmark = read_benchmark(task, Path(data), cases, metrics)
     loaded = {name: load_metric(name) for name in benchmark.metrics}
     if isinstance(model, str | Path):
-        name, model = str(model), Painter(model, position_scale=position_scale, batch_size=batch_size)
+        name, model = str(model), Painter.load(model, position_scale, batch_size)
     else:
         name = type(model).__name__
     settings = list_settings(sweep, task, benchmark, model.reads_text)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
@@ -13,9 +14,11 @@ from improv_train.device import best_device, mixed_precision
 from improv_train.errors import ImprovError, require
 from improv_train.images import to_image, to_pixels
 from improv_train.improv.layout import Patches
+from improv_train.improv.model import Improv
 from improv_train.improv.published import load_model
 from improv_train.improv.text import tokenize_texts
 from improv_train.settings import GRID, PATCHES
+from improv_train.vqgan.model import Vqgan
 
 GPU_BATCH_SIZE, CPU_BATCH_SIZE = 32, 8
 
@@ -28,17 +31,18 @@ class Canvas:
 
 
 class Painter:
-    def __init__(
-        self, source: str | Path, *, position_scale: float | None = None, batch_size: int | None = None
-    ) -> None:
+    def __init__(self, model: Improv, vqgan: Vqgan, batch_size: int | None = None) -> None:
         require(batch_size is None or batch_size > 0, f"batch size must be above 0, not {batch_size}")
         self.device = best_device()
         self.batch_size = batch_size or (CPU_BATCH_SIZE if self.device.type == "cpu" else GPU_BATCH_SIZE)
-        self.model, self.vqgan = load_model(source)
+        self.model, self.vqgan = model.to(self.device).eval(), vqgan.to(self.device)
+
+    @classmethod
+    def load(cls, source: str | Path, position_scale: float | None, batch_size: int | None) -> Self:
+        model, vqgan = load_model(source)
         if position_scale is not None:
-            self.model.place_patches(position_scale)
-        self.model.to(self.device).eval()
-        self.vqgan.to(self.device)
+            model.place_patches(position_scale)
+        return cls(model, vqgan, batch_size)
 
     @property
     def reads_text(self) -> bool:

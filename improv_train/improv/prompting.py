@@ -52,7 +52,7 @@ class Prompter:
         self, source: str | Path, *, position_scale: float | None = None, batch_size: int | None = None
     ) -> None:
         """`source` is a run, or a published model by name or path."""
-        self.painter = Painter(source, position_scale=position_scale, batch_size=batch_size)
+        self.painter = Painter.load(source, position_scale, batch_size)
 
     def prompt(
         self, query: ImageSource, examples: Sequence[Pair] = (), text: str = "", grid: str | None = None

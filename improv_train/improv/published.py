@@ -12,10 +12,12 @@ from improv_train.improv.mae_vqgan import read_mae_vqgan
 from improv_train.improv.model import Improv, ImprovConfig
 from improv_train.improv.release import RELEASE_PARTS, read_release
 from improv_train.progress import Progress, no_progress
+from improv_train.runs import open_run
 from improv_train.settings import IMPROV_RELEASE, MAE_VQGAN_DRIVE_IDS
 from improv_train.vqgan.file import VQGAN_FILE
 from improv_train.vqgan.model import Vqgan
 
+ARCHITECTURE = "improv"
 RELEASE_REPOSITORY = "xvjiarui/IMProv-v1-0"
 DRIVE_URL = "https://drive.usercontent.google.com/download?export=download&confirm=t&id={}"
 
@@ -42,13 +44,9 @@ def load_model(source: str | Path, *, progress: Progress = no_progress) -> tuple
 
 
 def _read_run(run: Path) -> tuple[Improv, Vqgan]:
-    checkpoint = Checkpoint(run)
-    config = checkpoint.config()
-    vqgan = Vqgan.load(run / VQGAN_FILE)
-    if vqgan.fingerprint() != config["vqgan"]:
-        raise ImprovError(f"the VQGAN in {run} is not the one that it was trained with, {config['vqgan']}")
+    config, vqgan = open_run(run, ARCHITECTURE)
     model = Improv(ImprovConfig.from_header(config["model"]))
-    checkpoint.restore_model(model)
+    Checkpoint(run).restore_model(model)
     return model, vqgan
 
 
@@ -66,5 +64,5 @@ def _download_release() -> Path:
 def _convert_mae_vqgan(file: Path, run: Path) -> None:
     model, vqgan = read_mae_vqgan(file)
     vqgan.save(run / VQGAN_FILE, {"source": run.name})
-    config = {"vqgan": vqgan.fingerprint(), "model": asdict(model.config)}
+    config = {"architecture": ARCHITECTURE, "vqgan": vqgan.fingerprint(), "model": asdict(model.config)}
     Checkpoint(run).save(config, model, optimizer=None, state=RunState())

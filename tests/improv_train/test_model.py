@@ -89,7 +89,7 @@ def test_head_start_looks_at_the_neighbouring_panels():
     attention = model.decoder.blocks[0].self_attention
     x = attention.norm(model.decoder_positions)
     queries, keys = attention.query(x).split(32, 1), attention.key_value(x).split(32, 1)
-    _, hole = TWO_BY_TWO.patches()
+    hole = torch.from_numpy(TWO_BY_TWO.patches().hidden)
     assert torch.equal((queries[0] @ keys[0].T).argmax(1)[hole], hole - 7)
     assert torch.equal((queries[1] @ keys[1].T).argmax(1)[hole], hole - 7 * 14)
 

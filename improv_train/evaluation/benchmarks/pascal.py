@@ -27,8 +27,8 @@ FOLD_LINE = re.compile(r"(\w+)__(\d\d)")
 
 VOC = "unpack VOCtrainval_11-May-2012.tar, from http://host.robots.ox.ac.uk/pascal/VOC/voc2012/"
 MASKS = (
-    "unpack the masks of VOC 2012 with SBD's additions there; "
-    "https://github.com/juhongm999/hsnet links to them as the PASCAL VOC2012 extended mask annotations"
+    "unpack the masks of VOC 2012 with SBD's additions there; the README of "
+    "https://github.com/juhongm999/hsnet links to them as extended mask annotations"
 )
 LISTS = "copy the folder evaluate/splits of https://github.com/amirbar/visual_prompting into VOC2012"
 
