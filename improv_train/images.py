@@ -1,14 +1,18 @@
 """Between image files, Pillow and tensors. A tensor of pixels is uint8 RGB, [..., 3, height, width]."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 from torch import Tensor
 
-from improv_train.errors import UsageError, one_line
+from improv_train.errors import UsageError, one_line, require
 
 ImageSource = str | Path | Image.Image
 
@@ -19,28 +23,39 @@ MARKED_LEVEL = 64  # above JPEG noise on black, and no brighter than the darkest
 
 def open_image(source: ImageSource) -> Image.Image:
     """An image that a user names or holds, as it looks."""
-    if isinstance(source, Image.Image):
-        return as_seen(source)
-    try:
-        return read_image(Path(source))
-    except UNREADABLE as error:
-        raise UsageError(f"cannot read the image {source}: {one_line(error)}") from error
+    with _opened(source) as image:
+        return as_seen(image)
 
 
-def marked(image: Image.Image) -> Image.Image:
-    """A black and white mask of the pixels that do not look black."""
-    return Image.fromarray(np.asarray(image).max(-1) >= MARKED_LEVEL)
-
-
-def files_under(folder: Path) -> list[Path]:
-    """In its sub-folders too, without what a file manager hides."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file()
-        and path.name.lower() not in ("thumbs.db", "desktop.ini")
-        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+def open_mask(source: ImageSource) -> Image.Image:
+    """Black and white: the pixels that look neither black nor transparent."""
+    with _opened(source) as image:
+        mask = Image.fromarray(np.asarray(as_seen(image, "black")).max(-1) >= MARKED_LEVEL)
+        values = np.asarray(image)
+    require(
+        mask.getbbox() or (values == values[0, 0]).all(),
+        f"the mask {_name(source)} is not empty, but looks black: save it as white on black, in 8 bits",
     )
+    return mask
+
+
+@contextmanager
+def _opened(source: ImageSource) -> Iterator[Image.Image]:
+    _read_iphone_photographs()
+    try:
+        with nullcontext(source) if isinstance(source, Image.Image) else Image.open(source) as image:
+            yield image
+    except (*UNREADABLE, EOFError) as error:
+        raise UsageError(f"cannot read the image {_name(source)}: {one_line(error)}") from error
+
+
+@cache
+def _read_iphone_photographs() -> None:
+    register_heif_opener()
+
+
+def _name(source: ImageSource) -> str:
+    return "in memory" if isinstance(source, Image.Image) else str(source)
 
 
 def read_image(source: Path | bytes) -> Image.Image:
@@ -48,13 +63,15 @@ def read_image(source: Path | bytes) -> Image.Image:
         return as_seen(image)
 
 
-def as_seen(image: Image.Image) -> Image.Image:
-    """RGB as a viewer shows it: upright, and on white where it is transparent."""
+def as_seen(image: Image.Image, background: str = "white") -> Image.Image:
+    """RGB as a viewer shows it: upright, and on the background where it is transparent."""
     image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I;16"):  # Pillow's own conversion clips 16-bit grey to white
+    if image.mode == "F" or (image.mode == "I" and np.any(np.asarray(image) >> 16)):
+        raise ValueError("its values have no fixed range: save it with 8 or 16 bits")
+    if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey to white
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = Image.alpha_composite(Image.new("RGBA", image.size, background), image.convert("RGBA"))
     return image.convert("RGB")
 
 

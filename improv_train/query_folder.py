@@ -8,7 +8,9 @@ from pathlib import Path
 from PIL import Image
 
 from improv_train.errors import UsageError, require
-from improv_train.images import files_under, open_image
+from improv_train.folders import files_under
+from improv_train.images import open_image
+from improv_train.outputs import CANVAS_SUFFIX, is_ours
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +20,11 @@ def answer_paths(folder: Path, out: Path) -> dict[Path, Path]:
     folder, out = folder.resolve(), out.resolve()
     require(out.is_dir() or not out.exists(), f"{out} is a file, and a folder of queries needs a folder")
     require(not folder.is_relative_to(out), f"the answers would lie among the queries: {out} holds {folder}")
-    queries = [path.relative_to(folder) for path in files_under(folder) if not path.is_relative_to(out)]
+    queries = [
+        path.relative_to(folder)
+        for path in files_under(folder)
+        if not path.is_relative_to(out) and not (path.name.endswith(CANVAS_SUFFIX) and is_ours(path))
+    ]
     require(queries, f"{folder} holds no files")
     # Some file systems take two letter cases for one name.
     uses = Counter(str(query.with_suffix("")).casefold() for query in queries)

@@ -61,9 +61,9 @@ def main(folder: Path) -> None:
     prepare(folder)
     scores = {name: train_and_score(folder, name, share) for name, share in HOLE_SHARES.items()}
     minutes = (time.monotonic() - started) / 60
-    summary = {**scores["block-masks"], "random_masks_only": scores["random-masks"], "minutes": minutes}
+    summary = {**scores["block-masks"], "random_masks_only": scores["random-masks"]}
     folder.with_suffix(".json").write_text(text := json.dumps(summary, indent=2) + "\n")
-    print(f"\n{text}Written to {folder}.json; the picture is {folder / 'block-masks.png'}")
+    print(f"\n{text}Written to {folder}.json after {minutes:.0f} min. See {folder / 'block-masks.png'}")
     if not reaches_targets(scores["block-masks"]):
         sys.exit("The model misses a target.")
 

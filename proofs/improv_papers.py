@@ -1,4 +1,4 @@
-"""Made-up papers whose figures show the tasks. Only a caption may say which, and half of them do not."""
+"""Made-up papers whose figures show the tasks. Only a caption may say which, and a third do not."""
 
 from pathlib import Path
 

@@ -29,8 +29,9 @@ class Trial:
     by_text: dict[str, Image.Image]
 
     def performed(self, answer: Image.Image) -> str:
-        """The task whose target the answer is nearest to. A black answer must not pass for an outline."""
-        options = {**self.targets, "nothing": Image.new("RGB", answer.size)}
+        """The task whose target the answer is nearest to. Doing nothing must not pass for any of them."""
+        blank = self.query.resize((1, 1), Image.Resampling.BOX).resize(answer.size)
+        options = {**self.targets, "black": Image.new("RGB", answer.size), "blank": blank, "same": self.query}
         return min(options, key=lambda task: mse(answer, options[task]))
 
     def follows(self, answers: dict[str, Image.Image]) -> bool:

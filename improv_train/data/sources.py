@@ -17,7 +17,7 @@ from improv_train.storage import Location
 
 log = logging.getLogger(__name__)
 
-HELD_OUT_SHARE = 0.1
+HELD_OUT_SHARE, MAX_HELD_OUT = 0.1, 2048
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,12 @@ def holds_pairs(dataset: Location) -> bool:
     return (dataset / PAIRS_LISTING).is_file()
 
 
-def open_source(dataset: Location, vqgan: str | None, max_held_out: int) -> Source:
+def held_out_images(count: int) -> int:
+    """Of a dataset without splits. No preset changes it, so evaluation knows what no run trained on."""
+    return min(math.ceil(HELD_OUT_SHARE * count), MAX_HELD_OUT)
+
+
+def open_source(dataset: Location, vqgan: str | None) -> Source:
     """Reads the tokens of the VQGAN with the fingerprint `vqgan`, where there are any."""
     images: Images
     stored = vqgan in stored_vqgans(dataset)
@@ -60,7 +65,7 @@ def open_source(dataset: Location, vqgan: str | None, max_held_out: int) -> Sour
     if boundary in (0, count):
         if count < 2:
             raise ImprovError(f"{dataset} needs an image to train on and one to validate on")
-        held_out = min(math.ceil(HELD_OUT_SHARE * count), max_held_out)
+        held_out = held_out_images(count)
         empty = "validation" if boundary else "training"
         log.info("%s has no %s split: validating on its last %d images", dataset, empty, held_out)
         boundary = count - held_out

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from improv_train.errors import require
 from improv_train.evaluation.benchmarks.benchmark import Item, Split
 from improv_train.evaluation.embeddings import Embed, Vector
 from improv_train.improv.layout import FOUR_BY_FOUR
@@ -26,7 +25,7 @@ class Episode:
 def choose_episodes(
     splits: Sequence[Split], choice: str, shots: int, seed: int, embed: Embed | None = None
 ) -> list[list[Episode]]:
-    """For each split. Fewer shots take the first of the same examples, so settings differ in nothing else."""
+    """For each split, with up to `shots` examples. Fewer shots take the first of the same examples."""
     if not shots:
         return [[Episode(query, ()) for query in split.queries] for split in splits]
     vectors = _unit_vectors(splits, embed) if embed else None
@@ -45,11 +44,7 @@ def _episodes(
         same_class, itself = labels.equal(query.label), names.equal(query.name)
         allowed = ~same_class if choice == "other-class" else same_class | (choice == "random")
         candidates = np.flatnonzero(allowed & ~itself)
-        require(
-            len(candidates) >= shots,
-            f"{query.name} has {len(candidates)} {choice} examples to choose from, and needs {shots}",
-        )
-        if vectors is None:
+        if vectors is None or not len(candidates):
             chosen = rng.choice(candidates, min(MAX_EXAMPLES, len(candidates)), replace=False)
         else:
             if query.label not in matrices:

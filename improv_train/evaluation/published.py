@@ -1,28 +1,34 @@
 """The figures in the IMProv paper, for the settings that it reports. IoUs are fractions."""
 
+from statistics import fmean
+
 from improv_train.evaluation.sweep import Setting
 from improv_train.improv.templates import MAPS
 
 OVERALL = "mean"
 
+
+def _folds(*mious: float) -> dict[tuple[str, str], dict[str, float]]:
+    splits = {f"fold {fold}": miou for fold, miou in enumerate(mious)} | {OVERALL: round(fmean(mious), 4)}
+    return {("segmentation", split): {"miou": miou} for split, miou in splits.items()}
+
+
 # Trained on S2CV and LAION; one example in a 2x2 grid, and a text with the class.
 MAIN: dict[tuple[str, str], dict[str, float]] = {
-    **{
-        ("segmentation", split): {"miou": miou}
-        for split, miou in {
-            "fold 0": 0.4258,
-            "fold 1": 0.4481,
-            "fold 2": 0.4073,
-            "fold 3": 0.3372,
-            OVERALL: 0.4046,
-        }.items()
-    },
+    **_folds(0.4258, 0.4481, 0.4073, 0.3372),
     ("detection", "val"): {"box-miou": 0.3047},  # the mean of four splits, which the paper does not define
     ("colourisation", "val"): {"mse": 0.57, "lpips": 0.34},
 }
 for kind, to_image, to_map in zip(MAPS, (0.61, 0.51, 0.59, 0.56), (0.52, 0.46, 0.50, 0.48), strict=True):
     MAIN[f"{kind}-to-image", "held out"] = {"lpips": to_image}
     MAIN[f"image-to-{kind}", "held out"] = {"lpips": to_map}
+
+# The paper's figures for MAE-VQGAN, trained on CVF: what a model without text compares with.
+WITHOUT_TEXT: dict[tuple[str, str], dict[str, float]] = {
+    **_folds(0.2783, 0.3044, 0.2615, 0.2425),
+    ("detection", "val"): {"box-miou": 0.25},
+    ("colourisation", "val"): {"mse": 0.67, "lpips": 0.40},
+}
 
 # Means over the folds of Pascal-5i. The paper's nearest neighbours by a learned model stand for `embeddings`.
 BY_EXAMPLES = {
@@ -37,17 +43,25 @@ BY_GRID = {
     "4x4": {1: 0.1642, 2: 0.1834, 3: 0.3078, 5: 0.3256, 7: 0.3311},
 }
 
-SOURCE = "Published: IMProv trained on S2CV and LAION."
-NOTES = {
-    "segmentation": "Published: IMProv trained on S2CV and LAION for same-class examples with the class "
-    "in the text; otherwise the paper's ablations, probably on CCVF and LAION. MAE-VQGAN's mean is 0.272.",
-    "detection": f"{SOURCE} MAE-VQGAN scores 0.250.",
-    "colourisation": f"{SOURCE} MAE-VQGAN scores 0.67 and 0.40.",
-}
+
+def source(task: str, reads_text: bool) -> str:
+    if not reads_text:
+        return "Published: MAE-VQGAN trained on CVF."
+    if task == "segmentation":
+        return (
+            "Published: IMProv trained on S2CV and LAION, for a same-class example and the class in the "
+            "text; otherwise the paper's ablations, probably on CCVF and LAION."
+        )
+    return "Published: IMProv trained on S2CV and LAION."
 
 
-def published(task: str, split: str, setting: Setting, main_examples: str) -> dict[str, float]:
-    if (setting.examples, setting.grid, setting.text_name) == (main_examples, "2x2", "class"):
+def published(
+    task: str, split: str, setting: Setting, main_examples: str, reads_text: bool
+) -> dict[str, float]:
+    main = (setting.examples, setting.grid) == (main_examples, "2x2")
+    if not reads_text:
+        return WITHOUT_TEXT.get((task, split), {}) if main else {}
+    if main and setting.text_name == "class":
         return MAIN.get((task, split), {})
     if (task, split) != ("segmentation", OVERALL):
         return {}

@@ -1,14 +1,18 @@
 """The results of an evaluation, as JSON and as a table."""
 
 import json
+import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from improv_train.errors import require
 from improv_train.evaluation.metrics import Estimate
-from improv_train.files import atomic
+from improv_train.files import Header, atomic
 
 RESULTS_FILE, TABLE_FILE = "results.json", "results.md"
 RESULTS_KIND, RESULTS_VERSION = "improv eval", 1
@@ -32,6 +36,18 @@ class Report:
     seed: int
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
+    inputs: Header = field(default_factory=dict)  # all else that decides the scores
+    complete: bool = True
+
+    @classmethod
+    def unfinished(cls, folder: Path) -> "Report | None":
+        """What an interrupted evaluation left. Finished results and foreign files are refused."""
+        with suppress(OSError, msgspec.DecodeError):
+            report = msgspec.json.decode((folder / RESULTS_FILE).read_bytes(), type=cls)
+            if not report.complete:
+                return report
+        require_results_folder(folder)
+        return None
 
     def table(self) -> str:
         """Markdown, aligned so that it also reads in a terminal. Empty columns are left out."""
@@ -56,7 +72,9 @@ class Report:
 
 def require_results_folder(folder: Path) -> None:
     """Results take hours, so they replace nothing. Call it before the work starts, too."""
-    require(folder.is_dir() or not folder.exists(), f"{folder} is a file, not a folder")
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    require(existing.is_dir(), f"{existing} is a file, not a folder")
+    require(os.access(existing, os.W_OK), f"{existing} cannot be written to")
     for name in RESULTS_FILE, TABLE_FILE:
         require(not (folder / name).exists(), f"{folder} already holds {name}: choose another --out")
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,12 +11,13 @@ from improv_train.evaluation.benchmarks import read_benchmark
 from improv_train.evaluation.benchmarks.benchmark import Benchmark
 from improv_train.evaluation.embeddings import Embed, clip_embeddings, stored_embeddings
 from improv_train.evaluation.examples import Episode, choose_episodes
-from improv_train.evaluation.published import NOTES, OVERALL, SOURCE, published
-from improv_train.evaluation.report import Report, Row, require_results_folder
+from improv_train.evaluation.published import OVERALL, published, source
+from improv_train.evaluation.report import Report, Row
 from improv_train.evaluation.scores import MASK_METRICS, load_metric
 from improv_train.evaluation.scoring import Outcome, Paints, Scorer, summarise
 from improv_train.evaluation.sheet import Extremes, Shown
 from improv_train.evaluation.sweep import Setting, list_settings
+from improv_train.files import require_same
 from improv_train.improv.painter import Painter
 from improv_train.improv.templates import task_named
 from improv_train.outputs import write_png
@@ -26,6 +28,7 @@ log = logging.getLogger(__name__)
 
 SHEET_COLUMNS = ("example", "its output", "query", "answer", "target")
 LEGEND = "± is half of the 95% confidence interval. Copy answers with the first example's output."
+FEWER_CASES = "A query whose class has too few examples for a setting is left out of that setting's cases."
 
 Episodes = list[list[Episode]]  # for each split
 
@@ -46,47 +49,75 @@ def evaluate(
 ) -> Report:
     """Scores `model` on the benchmark named `task`, whose files are in `data`.
 
-    `out` gets the results so far after each setting. `metrics` and `cases` replace the protocol's.
+    `out` gets the results so far after each setting, and the same call resumes from there. `metrics` and
+    `cases` replace the protocol's.
     """
     task, sweep, folder = task_named(task), sweep or Sweep(), Path(out) if out else None
     require(seed >= 0, f"seed must be 0 or more, not {seed}")
-    if folder:
-        require_results_folder(folder)
+    earlier = Report.unfinished(folder) if folder else None
     benchmark = read_benchmark(task, Path(data), cases, metrics)
     loaded = {name: load_metric(name) for name in benchmark.metrics}
-    if isinstance(model, str | Path):
-        name, model = str(model), Painter.load(model, position_scale, batch_size)
-    else:
-        name = type(model).__name__
-    settings = list_settings(sweep, task, benchmark, model.reads_text)
-    chosen = _choose(benchmark, settings, sweep, seed, progress)
+    painter = Painter.load(model, position_scale, batch_size) if isinstance(model, str | Path) else model
+    settings = list_settings(sweep, task, benchmark, painter.reads_text)
+    plan = _plan(benchmark, settings, sweep, seed, progress)
+    scorer = Scorer(painter, benchmark, loaded)
+    inputs = {
+        **(painter.identity() if isinstance(painter, Painter) else {}),
+        "data": str(data),
+        "episodes": scorer.read_all(each for splits in plan.values() for split in splits for each in split),
+        "metrics": list(loaded),
+        "settings": [asdict(setting) for setting in settings],
+        "clip_model": sweep.clip_model if any(each.examples == "clip" for each in settings) else None,
+        "embeddings": sweep.embeddings and str(sweep.embeddings),
+    }
+    name = type(model).__name__ if painter is model else str(model)
+    report = Report(name, task, seed, earlier.rows if earlier else [], inputs=inputs)
+    if folder and earlier:
+        require_same(earlier.inputs, inputs, folder, "repeat its settings, or choose another --out")
 
-    scorer, report = Scorer(model, benchmark, loaded), Report(name, task, seed, [], [LEGEND])
-    for number, setting in enumerate(settings):
-        log.info("Setting %d of %d: %s", number + 1, len(settings), _describe(setting))
-        splits = [[episode.cut(setting.shots) for episode in split] for split in chosen[setting.examples]]
+    for number, (setting, splits) in enumerate(plan.items(), 1):
+        if any(setting.columns().items() <= row.setting.items() for row in report.rows):
+            continue
+        log.info("Setting %d of %d: %s", number, len(settings), _describe(setting))
         outcomes, extremes = _run(scorer, splits, setting, benchmark.metrics[0], progress)
-        report.rows.extend(_rows(task, benchmark, setting, splits, outcomes))
-        if len(report.notes) == 1 and any(row.published for row in report.rows):
-            report.notes.append(NOTES.get(task, SOURCE))
+        rows = report.rows + _rows(task, benchmark, setting, splits, outcomes, painter.reads_text)
+        notes = [LEGEND, *benchmark.notes, *([FEWER_CASES] if _lacks_cases(benchmark, plan) else [])]
+        notes += [source(task, painter.reads_text)] if any(row.published for row in rows) else []
+        report = replace(report, rows=rows, notes=notes, complete=number == len(plan))
         if folder:
-            report.save(folder, replace=number > 0)
             write_png(extremes.draw(), folder / _sheet_name(number, setting))
+            report.save(folder, replace=number > 1)
     return report
 
 
-def _choose(
+def _plan(
     benchmark: Benchmark, settings: Sequence[Setting], sweep: Sweep, seed: int, progress: Progress
-) -> dict[str, Episodes]:
+) -> dict[Setting, Episodes]:
     """For every setting before the first runs, so that a choice that cannot be made costs no work."""
     embedders: dict[str, Embed] = {"clip": partial(clip_embeddings, sweep.clip_model, progress)}
     if sweep.embeddings:
         embedders["embeddings"] = partial(stored_embeddings, Path(sweep.embeddings))
     most = {setting.examples: setting.shots for setting in sorted(settings, key=lambda each: each.shots)}
-    return {
+    chosen = {
         choice: choose_episodes(benchmark.splits, choice, most[choice], seed, embedders.get(choice))
         for choice in sorted(most, key=lambda choice: choice == "clip")  # which is slow
     }
+    plan = {}
+    for setting in settings:
+        plan[setting] = [
+            [episode.cut(setting.shots) for episode in split if len(episode.examples) >= setting.shots]
+            for split in chosen[setting.examples]
+        ]
+        require(
+            all(plan[setting]),
+            f"no query has {setting.shots} {setting.examples} examples: change --shots or --examples",
+        )
+    return plan
+
+
+def _lacks_cases(benchmark: Benchmark, plan: dict[Setting, Episodes]) -> bool:
+    queries = sum(len(split.queries) for split in benchmark.splits)
+    return any(sum(map(len, splits)) < queries for splits in plan.values())
 
 
 def _run(
@@ -105,7 +136,12 @@ def _run(
 
 
 def _rows(
-    task: str, benchmark: Benchmark, setting: Setting, splits: Episodes, outcomes: dict[Episode, Outcome]
+    task: str,
+    benchmark: Benchmark,
+    setting: Setting,
+    splits: Episodes,
+    outcomes: dict[Episode, Outcome],
+    reads_text: bool,
 ) -> list[Row]:
     parts = {split.name: episodes for split, episodes in zip(benchmark.splits, splits, strict=True)}
     if len(parts) > 1:  # each has as many episodes, so this is the mean of their means
@@ -116,7 +152,7 @@ def _rows(
             len(episodes),
             summarise(episodes, [outcomes[episode].scores for episode in episodes]),
             summarise(episodes, [outcomes[episode].copy for episode in episodes]),
-            published(task, name, setting, benchmark.examples),
+            published(task, name, setting, benchmark.examples, reads_text),
         )
         for name, episodes in parts.items()
     ]
@@ -128,4 +164,4 @@ def _describe(setting: Setting) -> str:
 
 def _sheet_name(number: int, setting: Setting) -> str:
     text = setting.text_name if setting.text_name.isalpha() else "own"
-    return f"sheet-{number + 1:02}-{setting.examples}-{setting.grid}-{setting.shots}-shot-{text}-text.png"
+    return f"sheet-{number:02}-{setting.examples}-{setting.grid}-{setting.shots}-shot-{text}-text.png"

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
+from hashlib import sha256
 from itertools import islice
 from statistics import fmean
 from typing import Protocol
+from zlib import crc32
 
 from PIL import Image
 
@@ -51,6 +53,19 @@ class Scorer:
         self._painter, self._metrics = painter, metrics
         self._cells: Callable[[Item], tuple[Image.Image, Image.Image]] = lru_cache(CACHED_ITEMS)(
             benchmark.cells
+        )
+
+    def read_all(self, episodes: Iterable[Episode]) -> str:
+        """Finds a bad file before any painting. Returns a hash of the episodes' pixels and words."""
+        used = [item for episode in episodes for item in (episode.query, *episode.examples)]
+        distinct = dict.fromkeys(used)
+        with ThreadPoolExecutor() as threads:
+            checksums = dict(zip(distinct, threads.map(self._checksum, distinct), strict=True))
+        return sha256(str([checksums[item] for item in used]).encode()).hexdigest()[:16]
+
+    def _checksum(self, item: Item) -> int:
+        return crc32(
+            b"".join([item.subject.encode(errors="replace"), *(c.tobytes() for c in self._cells(item))])
         )
 
     def answer(self, episodes: Iterable[Episode], setting: Setting) -> Iterator[Answered]:

@@ -6,9 +6,11 @@ from itertools import product
 
 from improv_train.errors import require
 from improv_train.evaluation.benchmarks.benchmark import Benchmark
-from improv_train.improv.layout import GRIDS, ONE_BY_TWO, TWO_BY_TWO, grid_named
+from improv_train.improv.layout import GRIDS, ONE_BY_TWO, grid_named, layout_for
 from improv_train.improv.templates import CLASS_FIELD, TEMPLATES, TEXT_LEVELS, template
 from improv_train.settings import EXAMPLE_CHOICES, Sweep
+
+Size = tuple[str, int]  # a grid, and its number of examples
 
 
 @dataclass(frozen=True)
@@ -31,21 +33,25 @@ def list_settings(sweep: Sweep, task: str, benchmark: Benchmark, reads_text: boo
         all(query.subject for query in queries) or not any(CLASS_FIELD in text for text in texts.values()),
         f"a text has {CLASS_FIELD}, and not every image has a class",
     )
-    choices = _choices(sweep, benchmark, has_classes=any(query.label for query in queries))
+    sizes = _sizes(sweep)
+    choices = _choices(sweep, benchmark, sizes, has_classes=any(query.label for query in queries))
     prompts = [("none", ONE_BY_TWO.name, 0)] if "none" in choices else []
-    prompts += [(choice, *size) for choice in choices if choice != "none" for size in _sizes(sweep)]
+    prompts += [(choice, *size) for choice in choices if choice != "none" for size in sizes]
+    for grid in map(grid_named, sweep.grids):
+        used = any(grid.name == name for _, name, _ in prompts)
+        require(used, f"a {grid.name} grid suits none of these --examples and --shots")
     return [Setting(*prompt, *text) for prompt, text in product(prompts, texts.items())]
 
 
-def _choices(sweep: Sweep, benchmark: Benchmark, has_classes: bool) -> Sequence[str]:
-    choices = list(sweep.examples)
-    if ONE_BY_TWO in map(grid_named, sweep.grids) or 0 in sweep.shots:
-        choices.insert(0, "none")
-    if not sweep.examples and sweep.everything:
-        choices += ["none", *(["other-class", "same-class"] if has_classes else ["random"]), "clip"]
-        choices += ["embeddings"] if sweep.embeddings else []
-    elif not sweep.examples and (not choices or _sizes(sweep, required=False)):
-        choices.append("embeddings" if sweep.embeddings else benchmark.examples)
+def _choices(sweep: Sweep, benchmark: Benchmark, sizes: Sequence[Size], has_classes: bool) -> Sequence[str]:
+    bare = ONE_BY_TWO in map(grid_named, sweep.grids) or 0 in sweep.shots
+    bare |= sweep.everything and not (sweep.examples or sweep.grids or sweep.shots)
+    choices = [*(["none"] if bare else []), *sweep.examples]
+    if sizes and not sweep.examples:
+        if sweep.everything:
+            choices += [*(["other-class", "same-class"] if has_classes else ["random"]), "clip"]
+        if sweep.embeddings or not sweep.everything:
+            choices.append("embeddings" if sweep.embeddings else benchmark.examples)
     for choice in choices:
         require(
             choice in EXAMPLE_CHOICES, f"unknown examples {choice}: choose from {', '.join(EXAMPLE_CHOICES)}"
@@ -53,6 +59,7 @@ def _choices(sweep: Sweep, benchmark: Benchmark, has_classes: bool) -> Sequence[
         require(
             has_classes or "class" not in choice, f"these images have no classes: for {choice}, use random"
         )
+        require(sizes or choice == "none", "examples need a grid of 2x2 or more, and 1 shot or more")
     require(
         ("embeddings" in choices) == bool(sweep.embeddings),
         "--examples embeddings and --embeddings FILE need each other",
@@ -60,25 +67,20 @@ def _choices(sweep: Sweep, benchmark: Benchmark, has_classes: bool) -> Sequence[
     return list(dict.fromkeys(choices))
 
 
-def _sizes(sweep: Sweep, required: bool = True) -> list[tuple[str, int]]:
-    """Each grid with each number of examples that it holds, which is by default as many as it can."""
-    if sweep.grids:
-        grids = list(dict.fromkeys(map(grid_named, sweep.grids)))
-    elif sweep.everything:
-        grids = list(GRIDS.values())
+def _sizes(sweep: Sweep) -> list[Size]:
+    """Each grid with each number of examples, above 0, that it holds. By default, as many as it can."""
+    require(min(sweep.shots, default=0) >= 0, "shots must be 0 or more")
+    if sweep.grids or sweep.everything:
+        grids = list(dict.fromkeys(map(grid_named, sweep.grids or GRIDS)))
     else:
-        grids = [next((g for g in GRIDS.values() if g.examples >= max([1, *sweep.shots])), TWO_BY_TWO)]
-    most = max(grid.examples for grid in grids)
-    for shots in sweep.shots:
-        require(0 <= shots <= most, f"shots must be from 0 to {most} in these grids, not {shots}")
-    sizes = [
+        grids = [grid_named(layout_for(max([1, *sweep.shots])).name)]
+    layout_for(max(sweep.shots, default=0), max(grid.name for grid in grids))  # refuses too many
+    return [
         (grid.name, shots)
         for grid in grids
         for shots in sorted(set(sweep.shots)) or [grid.examples]
         if 0 < shots <= grid.examples
     ]
-    require(sizes or not required, "examples need a grid of 2x2 or more, and 1 shot or more")
-    return sizes
 
 
 def _texts(sweep: Sweep, task: str, reads_text: bool) -> dict[str, str]:

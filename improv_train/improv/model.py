@@ -1,5 +1,6 @@
 """The model: embed patches, encode the visible ones, decode the hidden ones, predict their codes."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self, cast
 
@@ -7,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from improv_train.errors import require
 from improv_train.files import Header
 from improv_train.improv.text import TextConfig, TextEncoder
 from improv_train.settings import GRID, PATCH_PX, PATCHES, Stack
@@ -85,6 +87,7 @@ class Improv(nn.Module):
 
     def place_patches(self, scale: float) -> None:
         """Positions are fixed, and no checkpoint of IMProv stores them."""
+        require(0 < scale < math.inf, f"position scale must be above 0, not {scale}")
         self.config = replace(self.config, position_scale=scale)
         for name, stack in (
             ("encoder_positions", self.config.encoder),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from hashlib import sha256
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Self
@@ -47,6 +48,11 @@ class Painter:
     @property
     def reads_text(self) -> bool:
         return self.model.config.text is not None
+
+    def identity(self) -> dict[str, object]:
+        """Any training changes the output layer, so its hash tells checkpoints apart."""
+        head = self.model.head.weight.detach().cpu().numpy().tobytes()
+        return {"weights": sha256(head).hexdigest()[:16], "position_scale": self.model.config.position_scale}
 
     def paint(self, canvases: Iterable[Canvas]) -> Iterator[Image.Image]:
         """Each whole canvas as the VQGAN draws it, in order. Neighbours with like masks share a batch."""

@@ -9,11 +9,11 @@ from pathlib import Path
 from PIL import Image
 
 from improv_train.errors import require
-from improv_train.images import ImageSource, marked, open_image
+from improv_train.images import ImageSource, open_image, open_mask
 from improv_train.improv.layout import Layout, box_mask, layout_for, split_patches
 from improv_train.improv.painter import Canvas, Painter
 from improv_train.improv.picture import draw_picture
-from improv_train.outputs import require_writable, write_png
+from improv_train.outputs import CANVAS_SUFFIX, require_writable, write_png
 from improv_train.progress import Progress, no_progress
 from improv_train.query_folder import answer_paths, readable
 from improv_train.settings import IMAGE_PX
@@ -38,10 +38,10 @@ class Answer:
         return answer, canvas
 
 
-def answer_files(path: Path) -> tuple[Path, Path]:
-    """Refuses if either would replace a file that is no earlier answer."""
-    require_writable(path)
-    require_writable(canvas := path.with_suffix(".canvas.png"))
+def answer_files(path: Path, inputs: Sequence[ImageSource] = ()) -> tuple[Path, Path]:
+    """Refuses if either would replace one of the inputs, or a file that is no earlier answer."""
+    require_writable(path, inputs)
+    require_writable(canvas := path.with_suffix(CANVAS_SUFFIX), inputs)
     return path, canvas
 
 
@@ -93,8 +93,9 @@ class Prompter:
     ) -> list[Path]:
         """Saves an answer for each image under `folder`, and returns their paths."""
         paths = answer_paths(Path(folder), Path(out))
+        inputs = [source for pair in examples for source in pair]
         for path in paths.values():
-            answer_files(path)
+            answer_files(path, inputs)
         pending: deque[Path] = deque()
 
         def queries() -> Iterator[Image.Image]:
@@ -111,12 +112,12 @@ class Prompter:
 
     def inpaint(self, image: ImageSource, mask: ImageSource, text: str = "") -> Answer:
         """Paints where `mask` is not black. The rest of the image keeps its own pixels."""
-        original, region = open_image(image), marked(open_image(mask))
+        original, region = open_image(image), open_mask(mask)
         require(
             region.size == original.size,
             f"the mask is {region.width}x{region.height}, and the image {original.width}x{original.height}",
         )
-        require(region.getbbox(), "the mask looks all black: make it white where the model should paint")
+        require(region.getbbox(), "the mask is empty: make it white where the model should paint")
         # In floats, so that no speck of the mask is rounded away.
         hole = region.convert("F").resize(CANVAS_SIZE, Image.Resampling.BOX).point(lambda share: share * 1e9)
         hole = hole.convert("1", dither=Image.Dither.NONE)

@@ -31,6 +31,8 @@ def load_model(source: str | Path, *, progress: Progress = no_progress) -> tuple
         url = DRIVE_URL.format(MAE_VQGAN_DRIVE_IDS[str(source)])
         path = Download(str(source), url, "IMPROV_MAE_VQGAN_URL").cached(_convert_mae_vqgan, progress)
 
+    if path.name == CHECKPOINT_FILE:
+        path = path.parent
     if (path / CHECKPOINT_FILE).is_file():
         return _read_run(path)
     if (path / "mask_image_model").is_dir():

@@ -51,8 +51,12 @@ def test_from_shards_to_a_picture(tmp_path, monkeypatch):
         ("train {vqgan}/dataset --out {tmp}/R --preset tiny", 1, "could not get imagenet-f16-1024"),
         ("train {data} --out {tmp}/R --init {run} --text-encoder none", 2, "brings its text encoder"),
         ("tokenize {data} --vqgan {run} --precision int4", 2, "unknown precision"),
-        ("prompt {tmp}/notes.txt --query q.png --out {tmp}/p.png", 2, "not an MAE-VQGAN checkpoint"),
-        ("prompt {tmp} --query q.png --out {tmp}/p.png", 2, "not a run"),
+        (
+            "prompt {tmp}/notes.txt --query {tmp}/notes.txt --out {tmp}/p.png",
+            2,
+            "not an MAE-VQGAN checkpoint",
+        ),
+        ("prompt {tmp} --query {tmp}/notes.txt --out {tmp}/p.png", 2, "not a run"),
         ("prompt {run} --query {tmp}/notes.txt --out {tmp}/p.png", 2, "cannot read the image"),
         ("prompt {run} --query q --example a b --example c d --grid 2x2 --out {tmp}/p.png", 2, "not 2"),
         ("prompt {run} --query q --mask m --example a b --out {tmp}/p.png", 2, "--mask takes one image"),
@@ -63,6 +67,7 @@ def test_from_shards_to_a_picture(tmp_path, monkeypatch):
             "none is given",
         ),
         ("prompt {run} --query q --class cat --out {tmp}/p.png", 2, "--class needs a --task"),
+        ("prompt {tmp} --query q.png --out {tmp}/p.png", 2, "q.png does not exist"),
         ("prompt {run} --query {tmp} --out {tmp}/out", 2, "no file in"),
     ],
 )

@@ -5,8 +5,10 @@ import pytest
 from PIL import Image
 
 import improv_train as api
-from improv_train.images import read_image
+from improv_train.folders import files_under
+from improv_train.images import open_image, open_mask, read_image
 from improv_train.improv.layout import ONE_BY_TWO, TWO_BY_TWO, layout_for
+from improv_train.improv.text import LEARNED, tokenize_texts
 from tests.improv_train.figures import encoded, figure
 from tests.improv_train.test_cli import improv
 
@@ -62,6 +64,18 @@ def test_only_the_hole_is_painted(prompter, examples):
     assert answer.inpainted == answer.prompt
 
 
+def test_the_model_gets_the_examples_in_order_and_the_text(prompter):
+    red, lime, blue = (Image.new("RGB", (9, 9), colour) for colour in ("red", "lime", "blue"))
+    given = []
+    with prompter.painter.model.register_forward_pre_hook(lambda model, inputs: given.extend(inputs)):
+        prompter.prompt(blue, [(red, lime)], "outline")
+    pixels, tokens, visible, hidden = given
+    corners = [pixels[0, :, y, x].tolist() for y in (0, 223) for x in (0, 223)]
+    assert corners == [[255, 0, 0], [0, 255, 0], [0, 0, 255], [0, 0, 0]]
+    assert tokens.tolist() == tokenize_texts(["outline"], LEARNED).tolist()
+    assert (visible.shape, hidden[0].tolist()) == ((1, 147), patch_numbers(range(7, 14), range(7, 14)))
+
+
 def test_texts_are_the_papers():
     assert [
         api.task_text("segmentation", "horse", level) for level in ("none", "task", "location", None)
@@ -87,7 +101,7 @@ def test_a_mask_paints_only_its_pixels_and_hides_what_was_there(prompter):
     assert prompter.inpaint(image, mask) == answer
 
     for wrong, cause in (
-        (Image.new("L", (700, 500), 1), "looks all black"),
+        (Image.new("L", (700, 500)), "mask is empty"),
         (Image.new("L", (700, 500), 255), "touches every patch"),
         (mask.resize((500, 700)), "the mask is 500x700"),
     ):
@@ -151,9 +165,59 @@ def test_an_answer_replaces_only_an_earlier_answer(prompter, tmp_path):
     assert read_image(photograph) == figure(0)
 
 
+def test_an_answer_never_replaces_its_own_query(prompter, run, tmp_path):
+    earlier, _ = prompter.prompt(figure(0)).save(tmp_path / "answer.png")
+    result = improv("prompt {run}/checkpoint.safetensors --query {a} --out {a}", run=run, a=earlier)
+    assert "is also an input" in result.stderr
+    result = improv("prompt {run}/checkpoint.safetensors --query {d} --out {d}/next", run=run, d=tmp_path)
+    assert "1 answers" in result.stdout  # and none for the canvas
+
+
 def test_images_are_read_as_they_look():
     assert read_image(encoded(Image.new("RGBA", (1, 1), (0, 0, 0, 0)))).getpixel((0, 0)) == (255, 255, 255)
     assert read_image(encoded(Image.new("I;16", (1, 1), 0x8000))).getpixel((0, 0)) == (128, 128, 128)
     sideways = Image.Exif()
     sideways[0x0112] = 6
     assert read_image(encoded(Image.new("RGB", (4, 2)), "JPEG", exif=sideways)).size == (2, 4)
+
+
+def test_heic_and_16_bit_files_are_read_and_unbounded_ones_refused(tmp_path):
+    open_image(figure(0))  # which lets Pillow write HEIC too
+    Image.new("RGB", (64, 32), (200, 40, 40)).save(tmp_path / "phone.HEIC")
+    assert open_image(tmp_path / "phone.HEIC").getpixel((9, 9)) == pytest.approx((200, 40, 40), abs=3)
+    Image.new("I;16", (1, 1), 0x4000).save(tmp_path / "depth.pgm")
+    assert open_image(tmp_path / "depth.pgm").getpixel((0, 0)) == (64, 64, 64)
+    for unbounded in Image.new("F", (1, 1), 0.5), Image.new("I", (1, 1), 2**20), Image.new("I", (1, 1), -1):
+        with pytest.raises(api.UsageError, match="no fixed range"):
+            open_image(unbounded)
+
+
+@pytest.mark.parametrize(
+    ("mode", "background", "stroke", "clear"),
+    [
+        ("1", 0, 1, True),
+        ("RGBA", (255, 255, 255, 0), "white", True),
+        ("I;16", 0, 65535, True),
+        ("L", 0, 1, False),
+        ("I;16", 0, 255, False),
+        ("RGBA", (0, 0, 0, 0), "black", False),
+    ],
+)
+def test_a_mask_is_read_as_drawn_or_refused(mode, background, stroke, clear):
+    mask = Image.new(mode, (9, 9), background)
+    assert not open_mask(mask).getbbox()
+    mask.paste(Image.new(mode, (3, 4), stroke), (2, 2))
+    if clear:
+        assert open_mask(mask).getbbox() == (2, 2, 5, 6)
+    else:
+        with pytest.raises(api.UsageError, match="is not empty, but looks black"):
+            open_mask(mask)
+
+
+def test_linked_folders_are_listed_once(tmp_path):
+    for name in "elsewhere/b.png", "queries/a.png":
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).touch()
+    (tmp_path / "queries" / "linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere" / "back").symlink_to(tmp_path / "queries")
+    assert files_under(tmp_path / "queries") == [tmp_path / "queries" / n for n in ("a.png", "linked/b.png")]

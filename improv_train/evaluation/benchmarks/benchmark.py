@@ -36,6 +36,7 @@ class Benchmark:
     metrics: Sequence[str]
     examples: str  # how its protocol chooses them
     resampling: Image.Resampling = Image.Resampling.BICUBIC
+    notes: Sequence[str] = ()
 
     def cells(self, item: Item) -> tuple[Image.Image, Image.Image]:
         given, target = (image.resize((SCORED_PX, SCORED_PX), self.resampling) for image in item.load())

@@ -4,6 +4,7 @@ import json
 from functools import partial
 from pathlib import Path
 
+from improv_train.data.sources import held_out_images
 from improv_train.errors import UsageError, require
 from improv_train.evaluation.benchmarks.benchmark import (
     CASES,
@@ -39,7 +40,8 @@ def maps(suffix: str, to_image: bool, folder: Path, cases: int | None) -> Benchm
         Item(name, "", _caption(image), partial(open_pair, *((map_, image) if to_image else (image, map_))))
         for name, image, map_ in zip(names, images, rendered, strict=True)
     ]
-    return Benchmark([Split("held out", items[:cases], items)], ["lpips"], "random")
+    queries = items[: min(cases or CASES, held_out_images(len(firsts)))]
+    return Benchmark([Split("held out", queries, items)], ["lpips"], "random")
 
 
 def _caption(image: Path) -> str:

@@ -10,7 +10,8 @@ from PIL import Image
 from improv_train.errors import require
 from improv_train.evaluation.benchmarks.benchmark import CASES, Benchmark, Item, Split, descend, open_pair
 from improv_train.evaluation.scores import MASK_METRICS
-from improv_train.images import files_under, marked
+from improv_train.folders import files_under
+from improv_train.images import open_image, open_mask
 
 LAYOUT = "a folder of pairs holds input/NAME.jpg and output/NAME.png, in any image formats"
 NOT_IMAGES = (".txt", ".json", ".csv", ".xml", ".md", ".npz")
@@ -55,9 +56,4 @@ def _name(path: Path, root: Path) -> str:
 
 
 def _with_mask(given: Path, target: Path) -> tuple[Image.Image, Image.Image]:
-    image, mask = open_pair(given, target)
-    require(
-        (white := marked(mask)).getbbox() or not mask.getbbox(),
-        f"{target} looks black, but is not empty: save masks with 255 for the foreground",
-    )
-    return image, white.convert("RGB")
+    return open_image(given), open_mask(target).convert("RGB")

@@ -95,13 +95,13 @@ def write_imagenet(folder):
 
 def write_maps(folder, suffix, to_image):
     known = []
-    write(folder / "seeds.json", json.dumps([[f"{n:07}", [n + 50, 7]] for n in range(4)]))
-    for n in range(4):
+    write(folder / "seeds.json", json.dumps([[f"{n:07}", [n + 50, 7]] for n in range(12)]))
+    for n in range(12):
         own = folder / f"{n:07}"
         write(own / "prompt.json", json.dumps({"input": f"scene {n}", "edit": "more", "output": "another"}))
         image, rendered = (
             photograph(n, own / f"{n + 50}_0.jpg"),
-            photograph(n + 9, own / f"{n + 50}_0_{suffix}.jpg"),
+            photograph(n + 90, own / f"{n + 50}_0_{suffix}.jpg"),
         )
         known.append(
             Known(rendered, f"scene {n}", image) if to_image else Known(image, f"scene {n}", rendered)

@@ -7,6 +7,7 @@ from PIL import Image
 from torchvision.datasets import ImageFolder
 
 import improv_train as api
+from improv_train.data.sources import open_source
 from improv_train.evaluation.benchmarks import read_benchmark
 from tests.improv_train.evaluation import folders
 from tests.improv_train.evaluation.folders import Oracle
@@ -47,6 +48,11 @@ def test_oracle_is_perfect_on_single_small_objects(tmp_path):
     oracle = Oracle(folders.write_detection(tmp_path), Image.Resampling.BILINEAR)
     (row,) = api.evaluate(oracle, "detection", tmp_path).rows
     assert (row.cases, row.scores["box-miou"].mean) == (4, pytest.approx(1, abs=0.002))
+    oracle.reads_text = False
+    assert [row.published, api.evaluate(oracle, "detection", tmp_path).rows[0].published] == [
+        {"box-miou": 0.3047},
+        {"box-miou": 0.25},
+    ]
     (split,) = read_benchmark("detection", tmp_path, None).splits
     assert [item.name for item in split.pool] == [f"train_{n}" for n in range(4)]
     assert split.queries[0].load()[1].getbbox() == (10, 20, 60, 70)
@@ -59,6 +65,13 @@ def test_oracle_is_perfect_on_the_published_imagenet_queries(tmp_path, alexnet):
     assert row.copy["mse"].mean > 0.5
     assert row.published == {"mse": 0.57, "lpips": 0.34}
     assert {canvas.text.rpartition(" of ")[2] for canvas in oracle.asked} == {"tench", "goldfish"}
+
+    (tmp_path / "flat" / "ILSVRC2012_img_val").mkdir(parents=True)
+    for path in tmp_path.glob("val/*/*"):
+        shutil.copy(path, tmp_path / "flat" / "ILSVRC2012_img_val")
+    with pytest.raises(api.UsageError, match="named by class"):
+        read_benchmark("colourisation", tmp_path / "flat", None)
+    assert "not the published queries" in read_benchmark("colourisation", tmp_path, None).notes[0]
 
     files = ImageFolder(tmp_path / "val").samples
     drawn = np.random.RandomState(5).choice(np.arange(len(files) - 1), size=5, replace=False)
@@ -78,8 +91,11 @@ def test_oracle_is_perfect_on_the_published_imagenet_queries(tmp_path, alexnet):
 def test_oracle_is_perfect_on_maps(task, suffix, published, tmp_path, alexnet):
     oracle = Oracle(folders.write_maps(tmp_path, suffix, to_image=task.endswith("image")))
     (row,) = api.evaluate(oracle, task, tmp_path).rows
-    assert (row.cases, row.scores["lpips"].mean, row.published) == (4, 0, {"lpips": published})
+    assert (row.cases, row.scores["lpips"].mean, row.published) == (2, 0, {"lpips": published})
     assert row.copy["lpips"].mean > 0.01
+    trained_on = open_source(tmp_path, None).train
+    assert [canvas.text.split()[-1] for canvas in oracle.asked] == ["11", "10"]
+    assert trained_on == range(10)
 
 
 def test_own_pairs_as_people_save_them(tmp_path):
@@ -104,7 +120,7 @@ def test_own_masks_count_whatever_does_not_look_black(tmp_path):
     oracle = Oracle([each._replace(target=Image.fromarray(numbers == 1)) for each in known])
     assert api.evaluate(oracle, "pairs", tmp_path, metrics=["miou"]).rows[0].scores["miou"].mean == 1
     Image.fromarray(numbers).save(path)
-    with pytest.raises(api.UsageError, match="looks black, but is not empty"):
+    with pytest.raises(api.UsageError, match="is not empty, but looks black"):
         api.evaluate(oracle, "pairs", tmp_path, metrics=["miou"])
 
 
@@ -119,7 +135,7 @@ VOC = "VOCdevkit/VOC2012"
         ("segmentation", f"{VOC}/SegmentationClassAug/2007_300001.png", "2007_300001.png is missing: "),
         ("segmentation", f"{VOC}/splits", r"fold0.txt is missing \(and 3 more\): .*amirbar/visual_prompting"),
         ("detection", f"{VOC}/Annotations/train_2.xml", "train_2.xml is missing: unpack"),
-        ("colourisation", "val", "no folders of JPEG images: .*image-net.org"),
+        ("colourisation", "val", "no folders of JPEG images .*image-net.org"),
         ("image-to-depth", "seeds.json", "seeds.json is missing: .*instruct-pix2pix"),
         ("image-to-depth", "0000002/52_0_depth.jpg", "52_0_depth.jpg is missing: .*Prompt-Diffusion"),
         ("pairs", "output/2.png", "2.jpg has no output of its name"),

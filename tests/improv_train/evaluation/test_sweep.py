@@ -11,6 +11,7 @@ import improv_train as api
 from improv_train.evaluation.benchmarks import read_benchmark
 from improv_train.evaluation.embeddings import clip_embeddings, stored_embeddings
 from improv_train.evaluation.examples import choose_episodes
+from improv_train.evaluation.metrics import mse
 from improv_train.evaluation.sheet import Extremes, Shown
 from improv_train.evaluation.sweep import list_settings
 from improv_train.progress import no_progress
@@ -85,6 +86,7 @@ def test_clip_finds_the_like_input_and_never_looks_at_a_target(tmp_path):
     [
         ({}, ["same-class 2x2 1 class"]),
         ({"grids": ["1x2"]}, ["none 1x2 0 class"]),
+        ({"grids": ["1x2"], "everything": True, "text_levels": ["task"]}, ["none 1x2 0 task"]),
         ({"examples": ["none", "clip"]}, ["none 1x2 0 class", "clip 2x2 1 class"]),
         ({"shots": [0, 2]}, ["none 1x2 0 class", "same-class 3x3 2 class"]),
         ({"embeddings": "e.npz", "text_levels": ["none"]}, ["embeddings 2x2 1 none"]),
@@ -109,9 +111,52 @@ def test_first_example_lies_beside_the_query_and_is_the_one_copied(tmp_path):
     known = folders.write_pairs(tmp_path, each=3)
     np.savez(tmp_path / "e.npz", **{"0": [1, 0], "1": [0, 1], "2": [1, 0.1]})
     oracle, sweep = Oracle(known), api.Sweep(grids=["3x3"], embeddings=tmp_path / "e.npz")
-    api.evaluate(oracle, "pairs", tmp_path, sweep=sweep)
+    (row,) = api.evaluate(oracle, "pairs", tmp_path, sweep=sweep).rows
+    targets = [each.target.resize((111, 111)) for each in known]
+    copied = [mse(targets[nearest], targets[query]) for query, nearest in enumerate([2, 2, 0])]
+    assert row.copy["mse"].mean == pytest.approx(np.mean(copied))
     above = np.asarray(oracle.asked[0].image.crop((151, 76, 224, 149)), float)
     assert np.abs(above - np.asarray(known[2].target.resize((73, 73)))).mean() < 1
+
+
+def test_a_class_of_one_image_is_left_out_and_counted(tmp_path):
+    known = folders.write_pairs(tmp_path, ["many"])
+    for side in "input", "output":
+        folders.photograph(77, tmp_path / side / "lone" / "0.png")
+    report = api.evaluate(Oracle(known), "pairs", tmp_path)
+    assert (report.rows[0].cases, "too few examples" in report.table()) == (4, True)
+
+
+def test_a_bad_file_or_folder_stops_the_run_before_any_painting(tmp_path):
+    oracle = Oracle(folders.write_pairs(tmp_path, each=150))
+    with pytest.raises(api.UsageError, match="is a file, not a folder"):
+        api.evaluate(oracle, "pairs", tmp_path, tmp_path / "input" / "0.jpg" / "results")
+    last = tmp_path / "input" / "99.jpg"
+    last.write_bytes(last.read_bytes()[:900])
+    with pytest.raises(api.UsageError, match=r"cannot read the image .*99"):
+        api.evaluate(oracle, "pairs", tmp_path)
+    assert not oracle.asked
+
+
+def test_an_interrupted_sweep_resumes_unless_its_data_changed(tmp_path):
+    known, out = folders.write_pairs(tmp_path), tmp_path / "out"
+    sweep = partial(api.evaluate, task="pairs", data=tmp_path, sweep=api.Sweep(texts=["a", "b", "c"]))
+    whole, oracle = sweep(Oracle(known)), Oracle(known)
+
+    def interrupt(*_):
+        if len(oracle.asked) > 4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sweep(oracle, out=out, progress=interrupt)
+    target = tmp_path / "output" / "1.png"
+    folders.photograph(99, target)
+    with pytest.raises(api.UsageError, match="was made with episodes"):
+        sweep(oracle, out=out)
+    known[1].target.save(target)
+    oracle.asked.clear()
+    assert sweep(oracle, out=out) == whole
+    assert [canvas.text for canvas in oracle.asked] == [*"bbbbcccc"]
 
 
 def test_sheet_keeps_both_ends():
@@ -148,8 +193,11 @@ def test_command_sweeps_and_replaces_no_results(run, voc, tmp_path):
         ("pairs --embeddings {data}/input/0.jpg", "not an .npz file"),
         ("pairs --examples random --grid 1x2", "need a grid of 2x2"),
         ("pairs --grid 5x5", "unknown grid"),
-        ("pairs --grid 2x2 --shots 2", "shots must be from 0 to 1"),
-        ("pairs --grid 4x4", "has 3 random examples to choose from, and needs 7"),
+        ("pairs --grid 2x2 --shots 2", "holds 1 examples at most, not 2"),
+        ("pairs --shots 8", "holds 7 examples at most"),
+        ("pairs --examples none --grid 4x4", "a 4x4 grid suits none"),
+        ("pairs --position-scale nan", "position scale must be above 0"),
+        ("pairs --grid 4x4", "no query has 7 random examples"),
         ("pairs --text-level class", "give --text"),
         ("pairs --text {{class}}", "not every image has a class"),
         ("pairs --metric psnr", "unknown metric"),
