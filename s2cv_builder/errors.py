@@ -76,6 +76,12 @@ class RenderError(Exception):
     """One figure cannot be drawn. It keeps its row, with this message, and its paper goes on."""
 
 
+def plainly(error: Exception) -> str:
+    """What msgspec says of a value, for someone who wrote a file and no program."""
+    text = str(error).replace("Object missing required field", "it lacks").replace("Invalid enum", "unknown")
+    return text.replace(" - at `$.", " in `")
+
+
 def one_line(text: str) -> str:
     """Text from papers, servers and file names, without what a terminal would act on."""
     return " ".join("".join(each if each.isprintable() else " " for each in text).split())

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from s2cv_builder.bitmaps import on_white
+from s2cv_builder.bitmaps import as_printed
 from s2cv_builder.clean.likeness import Panels
 from s2cv_builder.errors import UsageError
 
@@ -106,7 +106,7 @@ def _two_views(path: Path) -> tuple[Image.Image, Image.Image]:
     try:
         with Image.open(path) as file:
             file.draft("L", (2 * FINE.side_px, 2 * FINE.side_px))
-            image = on_white(ImageOps.exif_transpose(file)).convert("L")
+            image = as_printed(file).convert("L")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         # Passing over it would let that image into the dataset unnoticed.
         raise UsageError(f"{path} cannot be read, so it cannot be excluded: {error}") from None

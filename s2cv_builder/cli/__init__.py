@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 
 import typer
@@ -50,6 +51,7 @@ def _repeat_figure_list(arguments: list[str]) -> list[str]:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is as clean as Ctrl-C
+    warnings.filterwarnings("ignore", "Image size")  # Pillow's, of a large image that it goes on to read
     try:
         app(_repeat_figure_list(sys.argv[1:]))
     except BuildError as error:

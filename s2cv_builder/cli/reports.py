@@ -37,11 +37,15 @@ def describe_dataset(summary: Summary) -> list[str]:
     dropped = summary.figures_found - summary.figures_kept
     train = sum(shard.samples for shard in summary.shards if shard.split == "train")
     size = _size(sum(shard.bytes for shard in summary.shards))
+    noted = (
+        f"Notes:   {summary.notes:,}, on captions with no graphics or missing files; see `notes` in papers/"
+    )
     return [
         f"Papers:  {summary.papers_done:,} done{bare}, {failed:,} failed",
         *_counts(summary.papers_failed, summary.examples),
         f"Figures: {summary.figures_found:,} found, {summary.figures_kept:,} kept, {dropped:,} dropped",
         *_counts(summary.figures_dropped, summary.examples),
+        *([noted] if summary.notes else []),
         f"Samples: {train:,} train, {summary.figures_kept - train:,} val; {size} in {summary.folder}",
     ]
 

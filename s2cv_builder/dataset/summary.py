@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from s2cv_builder.dataset.folder import Dataset, Shard
-from s2cv_builder.dataset.tables import read_rows, value_counts
+from s2cv_builder.dataset.tables import count_items, read_rows, value_counts
 from s2cv_builder.records import DONE
 
 
@@ -12,6 +12,7 @@ class Summary:
     folder: str
     papers_done: int
     papers_without_figures: int  # among those done
+    notes: int  # of captions with no graphics, missing files and the like
     papers_failed: dict[str, int]  # by cause, the commonest first
     figures_found: int
     figures_kept: int
@@ -36,6 +37,7 @@ def summarise(dataset: Dataset) -> Summary:
         folder=store.location,
         papers_done=statuses[DONE],
         papers_without_figures=statuses[DONE] - with_figures,
+        notes=count_items(store, papers, "notes"),
         papers_failed={status: count for status, count in statuses.most_common() if status != DONE},
         figures_found=reasons.total(),
         figures_kept=reasons[None],

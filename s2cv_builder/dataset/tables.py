@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any
 
@@ -83,15 +84,24 @@ def table_bytes(schema: pa.Schema, records: Sequence[msgspec.Struct]) -> bytes:
     return file.getvalue()
 
 
+@contextmanager
+def _opened(store: Store, name: str) -> Iterator[pq.ParquetFile]:
+    try:
+        with store.open(name) as file:
+            yield pq.ParquetFile(file)
+    except pa.ArrowInvalid as error:
+        raise BuildError(f"{store}/{name} is damaged: {error}") from None
+
+
 def _batches(store: Store, names: Sequence[str], columns: list[str] | None) -> Iterator[pa.RecordBatch]:
     for name in names:
-        try:
-            with store.open(name) as file:
-                yield from pq.ParquetFile(file).iter_batches(
-                    ROWS_PER_GROUP, columns=columns, use_threads=False
-                )
-        except pa.ArrowInvalid as error:
-            raise BuildError(f"{store}/{name} is damaged: {error}") from None
+        with _opened(store, name) as table:
+            yield from table.iter_batches(ROWS_PER_GROUP, columns=columns, use_threads=False)
+
+
+def count_rows(store: Store, name: str) -> int:
+    with _opened(store, name) as table:
+        return int(table.metadata.num_rows)
 
 
 def read_rows(
@@ -108,6 +118,11 @@ def value_counts(store: Store, names: Sequence[str], column: str) -> Counter[Any
         values, times = batch[column].value_counts().flatten()
         counts.update(dict(zip(values.to_pylist(), times.to_pylist(), strict=True)))
     return counts
+
+
+def count_items(store: Store, names: Sequence[str], column: str) -> int:
+    """In all the lists of a column."""
+    return sum(len(batch[column].flatten()) for batch in _batches(store, names, [column]))
 
 
 def read_papers(store: Store, name: str) -> Iterator[Paper]:

@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 from msgspec.structs import replace
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
-from s2cv_builder.bitmaps import on_white
+from s2cv_builder.bitmaps import as_printed
 from s2cv_builder.errors import RenderError
 from s2cv_builder.extract.figure import Pixels
 from s2cv_builder.records import FigureRow
@@ -36,7 +36,7 @@ class Picture:
         try:
             with Image.open(io.BytesIO(content), formats=FORMATS) as file:
                 file.draft("RGB", (MAX_SIDE_PX, MAX_SIDE_PX))
-                image = on_white(ImageOps.exif_transpose(file))
+                image = as_printed(file)
         except UnidentifiedImageError:
             raise RenderError("it is not an image") from None
         except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:

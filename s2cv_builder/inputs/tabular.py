@@ -13,6 +13,7 @@ from typing import IO
 from s2cv_builder.errors import UsageError
 
 MAX_LIST_BYTES = 2**30  # unpacked; a release of all S2CV is a quarter of it
+MAX_LINES = 2_000_000  # S2CV has 1.4 million figures, plots included; each row is held in memory
 MAX_LINE_CHARACTERS = 2**20
 SEPARATORS = "\t;,|"
 SAMPLE_LINES = 200
@@ -49,7 +50,8 @@ def read_text_rows(
     """Line numbers and trimmed cells, without empty rows and comments."""
     try:
         with _open_text(path, content) as file:
-            lines = _within_limits(file, path, path.stat().st_size if content is None else len(content))
+            _require_within_limits(file, path, path.stat().st_size if content is None else len(content))
+            lines = iter(file)
             sample = list(islice(lines, SAMPLE_LINES))
             reader = csv.reader(
                 chain(sample, lines),
@@ -84,13 +86,20 @@ def _open_text(path: Path, content: bytes | None) -> IO[str]:
     return opener(path, "rt", encoding="utf-8-sig")
 
 
-def _within_limits(file: IO[str], path: Path, stored: int) -> Iterator[str]:
-    read = 0
-    while line := file.readline(MAX_LINE_CHARACTERS):
-        read += len(line)
-        if max(stored, read) > MAX_LIST_BYTES or len(line) == MAX_LINE_CHARACTERS:
-            raise UsageError(f"{path}: a list may hold at most 1 GiB, in lines of under 1 MiB")
-        yield line
+def _require_within_limits(file: IO[str], path: Path, stored_bytes: int) -> None:
+    """In a pass of its own, which takes a second where parsing as far as a limit would take a minute."""
+    characters = lines = last_line = 0
+    while block := file.read(MAX_LINE_CHARACTERS):
+        characters, lines = characters + len(block), lines + block.count("\n")
+        longest = last_line + len(block.partition("\n")[0])
+        last_line = len(block.rpartition("\n")[2]) if "\n" in block else longest
+        if (
+            max(stored_bytes, characters) > MAX_LIST_BYTES
+            or lines > MAX_LINES
+            or longest >= MAX_LINE_CHARACTERS
+        ):
+            raise UsageError(f"{path}: a list may hold at most 1 GiB, in {MAX_LINES:,} lines of under 1 MiB")
+    file.seek(0)
 
 
 def _separator(lines: list[str], is_table: bool) -> str:

@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import inspect
 
-from s2cv_builder.errors import UsageError
+from s2cv_builder.errors import UsageError, plainly
 from s2cv_builder.inputs.files import read_small_file
 
 T = TypeVar("T", bound=msgspec.Struct)
@@ -32,7 +32,7 @@ def parse_toml(content: bytes, name: str, shape: type[T]) -> T:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise UsageError(f"{name} is not valid UTF-8 TOML: {error}") from None
     except msgspec.ValidationError as error:
-        raise UsageError(f"{name}: {_explain(str(error), shape)}") from None
+        raise UsageError(f"{name}: {_explain(error, shape)}") from None
 
 
 def _kinds(shape: type[msgspec.Struct]) -> Iterator[tuple[str, inspect.Type]]:
@@ -49,10 +49,10 @@ def _choices(shape: type[msgspec.Struct]) -> Iterator[tuple[str, list[str]]]:
             yield key, list(map(str, kind.values))
 
 
-def _explain(error: str, shape: type[msgspec.Struct]) -> str:
-    unknown = re.match(r"Object contains unknown field `(.*?)`", error, re.DOTALL)
+def _explain(error: Exception, shape: type[msgspec.Struct]) -> str:
+    unknown = re.match(r"Object contains unknown field `(.*?)`", str(error), re.DOTALL)
     if not unknown:
-        return error.replace(" - at `$.", " in `").replace("Object missing required field", "it lacks")
+        return plainly(error)
     homes = dict.fromkeys(shape.__struct_fields__, "at the top, above every table")
     for table, kind in _kinds(shape):
         if isinstance(kind, inspect.StructType):

@@ -11,9 +11,9 @@ from typing import Any
 import msgspec
 
 from s2cv_builder.dataset.store import Store
-from s2cv_builder.dataset.tables import read_rows
-from s2cv_builder.errors import BuildError, UsageError
-from s2cv_builder.inputs.tabular import column_name, read_records, read_text_rows
+from s2cv_builder.dataset.tables import count_rows, read_rows
+from s2cv_builder.errors import BuildError, UsageError, plainly
+from s2cv_builder.inputs.tabular import MAX_LINES, column_name, read_records, read_text_rows
 from s2cv_builder.link_release.rows import COLUMNS, FORMAT_VERSION, ReleaseRow, from_cell
 from s2cv_builder.listing.identifiers import parse_arxiv
 from s2cv_builder.records import Paper, ReleasedFigure
@@ -44,7 +44,7 @@ def read_release(path: Path) -> list[ReleaseRow]:
                 if rows.setdefault(row.key, row) != row:
                     raise ValueError(f"the key {row.key} comes twice")
             except (ValueError, RecursionError) as error:
-                raise UsageError(f"{path}, {place}: {str(error).replace('Object', 'the row')}") from None
+                raise UsageError(f"{path}, {place}: {plainly(error)}") from None
     except BuildError as error:
         raise UsageError(str(error)) from None
     if not rows:
@@ -66,7 +66,10 @@ def _row(fields: dict[str, Any]) -> ReleaseRow:
 
 
 def _parquet_fields(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    for number, row in enumerate(read_rows(Store(path.parent), [path.name]), 1):
+    store = Store(path.parent)
+    if count_rows(store, path.name) > MAX_LINES:
+        raise UsageError(f"{path}: a release may hold at most {MAX_LINES:,} rows")
+    for number, row in enumerate(read_rows(store, [path.name]), 1):
         yield f"row {number}", {column_name(name): value for name, value in row.items() if value is not None}
 
 

@@ -21,8 +21,10 @@ DOI = re.compile(
     r"(?:doi:\s*|(?P<url>(?:https?://)?(?:dx\.|www\.)?doi\.org/))?(?P<doi>10\.\d{4,9}/\S+)", re.I
 )
 FIRST_MONTH_OF_FIVE_DIGITS = "1501"
-# What a spreadsheet makes of 1501.00010 or 0704.0001.
-ROUNDED_ARXIV_ID = re.compile(r"\d{1,2}(?:0[1-9]|1[0-2])[.,]\d{1,6}")
+# What a spreadsheet makes of 1501.00010 or 0704.0001: 1501.0001, 704,0001, 150.100.010 or 1.5E+03.
+ROUNDED_ARXIV_ID = re.compile(
+    r"\d{1,2}(?:0[1-9]|1[0-2])[.,]\d{1,6}|\d{1,3}(?:[.,]\d{3,5}){2}|\d[.,]\d+E\+0\d"
+)
 
 
 def parse_arxiv(text: str) -> Paper | None:

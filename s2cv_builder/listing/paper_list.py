@@ -7,25 +7,30 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from s2cv_builder.errors import UsageError
-from s2cv_builder.inputs.tabular import read_text_rows
+from s2cv_builder.inputs.tabular import column_name, read_text_rows
 from s2cv_builder.listing.identifiers import parse_identifier, why_no_arxiv_id
 from s2cv_builder.listing.local import PAPER_SUFFIX, local_paper
 from s2cv_builder.records import Paper
 
 # A first line like this is a mistyped paper, and no title or header.
 ATTEMPTED_ID = re.compile(r"\d{4}\.\d{3}|/\d{6}|\b10\.\d{3,}/|^\w+:/")
+ID_COLUMN = re.compile(r"(?:paper_?|arxiv_?|pdf_)?(?:id|url|link)s?|arxiv|eprint|doi|file|path|pdf")
+AS_TEXT = re.compile(r"""^'|^="(.*)"$""")  # the two ways to keep a spreadsheet from making a number of it
 
 
 def read_paper_list(path: Path) -> list[Paper]:
-    """Lines above the first paper are its title and header; every later one must name a paper."""
+    """Every line below the header, or below the first paper, must name a paper."""
     papers: list[Paper] = []
+    below_header = False
     for line_number, row in read_text_rows(path):
-        cells = [cell for cell in row if cell]
+        cells = [AS_TEXT.sub(r"\1", cell) for cell in row if cell]
         try:
             if paper := _paper_of_row(cells, path.parent):
                 papers.append(paper)
             else:
-                _require_heading(cells, may_be_one=not papers)
+                is_header = any(ID_COLUMN.fullmatch(column_name(cell)) for cell in cells)
+                _require_heading(cells, may_be_one=is_header or not (papers or below_header))
+                below_header |= is_header
         except ValueError as error:
             raise UsageError(f"{path}, line {line_number}: {error}") from None
     if not papers:

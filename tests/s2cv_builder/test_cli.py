@@ -10,6 +10,7 @@ import pytest
 from s2cv_builder import BuildError
 from s2cv_builder.dataset.store import Store
 from tests.s2cv_builder.helpers import S2CV, cvpr_manifest, on_arxiv, pdf, s2cv, write
+from tests.s2cv_builder.reader import Reader
 
 
 def test_the_summary(replica, tmp_path):
@@ -92,3 +93,9 @@ def test_a_missing_extra_gives_the_line_that_installs_it(monkeypatch):
     monkeypatch.setattr(sys, "executable", "/my env/python")
     with pytest.raises(BuildError, match=r'extra: "/my env/python" -m pip install "s3fs>=2025.3"$'):
         Store("s3://bucket/dataset")
+
+
+def test_the_summary_counts_what_gave_no_figure(replica, tmp_path):
+    figure = r"\begin{figure}\includegraphics{gone}\includegraphics{lost}\caption{A cat.}\end{figure}"
+    write(tmp_path, {"a.gz": rf"\documentclass{{article}}\begin{{document}}{figure}\end{{document}}"})
+    assert "Notes:   2, " in Reader(tmp_path).run("s2cv build a.gz --out dataset")

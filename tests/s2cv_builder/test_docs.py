@@ -116,7 +116,9 @@ def test_links_and_options_exist(name):
         assert target.exists()
         if anchor:
             headings = re.findall("^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
     parameters = [each for one in typer.main.get_command(cli.app).commands.values() for each in one.params]
     options = {option for each in parameters for option in (*each.opts, *each.secondary_opts)}
     assert set(re.findall(r"`(--[a-z-]+)", text)) <= options

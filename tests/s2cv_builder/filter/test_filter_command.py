@@ -7,13 +7,14 @@ import shutil
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from demo.pictures import png_bytes
 from demo.sample_papers import tar
 from s2cv_builder import BuildError, FilterSettings, UsageError
 from s2cv_builder.dataset.store import Store
 from s2cv_builder.filter.api import filter_dataset, score_images
+from s2cv_builder.filter.picture import Picture
 from s2cv_builder.filter.table import Scored
 from tests.s2cv_builder.filter.pictures import photograph, plot
 from tests.s2cv_builder.helpers import figures, samples, write
@@ -137,3 +138,12 @@ def test_wrong_inputs_name_their_cause(tmp_path, out):
     with pytest.raises(UsageError, match=r"need a \.csv or \.parquet table"):
         filter_dataset(folder, out)
     assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_a_huge_image_is_shrunk_before_it_is_copied_and_stands_upright(monkeypatch):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.new("LA", (400, 200)).save(file := io.BytesIO(), "PNG", exif=exif)
+    monkeypatch.setattr("s2cv_builder.bitmaps._LARGEST_COPIED_PIXELS", 200 * 100)
+    pixels = Picture.decode(file.getvalue()).pixels
+    assert (pixels.shape, pixels.min()) == ((200, 100, 3), 255)

@@ -3,6 +3,8 @@ import csv
 import gzip
 import io
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -100,6 +102,9 @@ def test_a_plain_list_of_every_kind(tmp_path):
     [
         ("a.csv", "id\n1501.00011\n1501.0001\n", "line 3: 1501.0001 is no arXiv id; a spreadsheet"),
         ("a.csv", "title;id\nNets;704,0001\n", "line 2: 704,0001 is no arXiv id"),
+        ("a.csv", "Nets;150.100.010\nMore;1501.00011\n", "line 1: 150.100.010 is no arXiv id"),
+        ("a.csv", "1.50100E+03\n1501.00011\n", "line 1: .* a spreadsheet"),
+        ("a.csv", "title,arXiv ID\nNo id,\nNets,1501.00011\n", "line 2: 'No id' is not"),
         ("a.txt", "1501.000x1\n1501.00011\n", "line 1: '1501.000x1' is not"),
         ("a.txt", "1501.00011\nsee the rest\n", "line 2: 'see the rest' is not"),
         ("a.txt", "gone.pdf\n", "there is no file gone.pdf"),
@@ -129,6 +134,19 @@ def test_a_wrong_file_names_the_cause(tmp_path, name, content, message):
 
 def test_an_error_cell_does_not_make_its_row_a_comment(tmp_path):
     assert ids_in(tmp_path, "n,id\n#REF!,1501.00010\n# left out,1501.00011\n#1501.00012\n") == ["1501.00010"]
+
+
+def test_a_list_past_a_limit_is_refused_before_it_is_parsed(tmp_path):
+    for content in "1501.0001\n" * 2_000_001, "1501.0001\n" + "x" * 2**20:
+        with pytest.raises(UsageError, match="at most 1 GiB, in 2,000,000 lines of under 1 MiB"):
+            ids_in(tmp_path, gzip.compress(content.encode(), 1), "list.txt.gz")
+    pq.write_table(pa.table({"key": pa.nulls(2_000_001)}), tmp_path / "figures.parquet")
+    with pytest.raises(UsageError, match="at most 2,000,000 rows"):
+        read_sources(tmp_path / "figures.parquet")
+
+
+def test_ids_kept_as_text_and_lists_that_were_joined(tmp_path):
+    assert ids_in(tmp_path, 'id\n\'1501.00010\nid\n"=""1501.00020"""\n') == ["1501.00010", "1501.00020"]
 
 
 def test_a_choice_in_another_case(tmp_path):

@@ -11,7 +11,7 @@ from cykooz_resizer import CropBox, FilterType, ResizeAlg, ResizeOptions, Resize
 from kornia_rs import io as kornia_io
 from PIL import Image, UnidentifiedImageError
 
-from s2cv_builder.bitmaps import eight_bit
+from s2cv_builder.bitmaps import is_copyable, workable
 from s2cv_builder.errors import Cause, PaperError, RenderError
 from s2cv_builder.extract.figure import Box
 from s2cv_builder.extract.latex.geometry import UNIT_SQUARE, Size
@@ -21,9 +21,6 @@ DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, struct.error)
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "JPEG2000", "WEBP")
 _PNG_BIT_DEPTH_OFFSET = 24
 _PLAUSIBLE_DPI = (1, 65535)
-# Converting and resampling each copy an image. Above this many pixels it is first shrunk strip by strip.
-_LARGEST_COPIED_PIXELS = 16_000_000
-_STRIP_ROWS = 128
 
 
 class Bitmap:
@@ -59,7 +56,7 @@ class Bitmap:
                     )
             file.draft(None, needed)
             file.load()
-            return eight_bit(file) if _is_copyable(file) else _shrunk(file)
+            return workable(file)
 
     def _is_plain_png(self, file: Image.Image) -> bool:
         """The commonest kind, which kornia decodes three times faster than Pillow."""
@@ -68,7 +65,7 @@ class Bitmap:
             is_eight_bit_png
             and file.mode in ("RGB", "RGBA")
             and "transparency" not in file.info
-            and _is_copyable(file)
+            and is_copyable(file)
         )
 
     @contextmanager
@@ -104,17 +101,3 @@ def resample(image: Image.Image, size_px: Size, region: Box = UNIT_SQUARE) -> Im
     resampled = Image.new(image.mode, size_px, None)
     Resizer().resize_pil(image, resampled, options)
     return resampled
-
-
-def _is_copyable(image: Image.Image) -> bool:
-    return math.prod(image.size) <= _LARGEST_COPIED_PIXELS
-
-
-def _shrunk(image: Image.Image) -> Image.Image:
-    factor = math.ceil(math.sqrt(math.prod(image.size) / _LARGEST_COPIED_PIXELS))
-    width, height = image.size
-    shrunk = Image.new("RGBA", (math.ceil(width / factor), math.ceil(height / factor)))
-    for top in range(0, height, _STRIP_ROWS * factor):
-        strip = image.crop((0, top, width, min(top + _STRIP_ROWS * factor, height)))
-        shrunk.paste(eight_bit(strip).reduce(factor), (0, top // factor))
-    return shrunk
