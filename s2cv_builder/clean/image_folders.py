@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from s2cv_builder.errors import UsageError
@@ -14,15 +15,16 @@ MAX_IMAGES = 1_500_000  # ImageNet's training set fits, in about 6 GB
 
 def images_in(folders: PathLike | Iterable[PathLike]) -> list[tuple[str, Path]]:
     """Each image's name inside its folder, and its path."""
-    images = []
+    found: list[tuple[Path, Path]] = []
     for folder in map(Path, one_or_many(folders)):
-        found = [path for path in visible_files(folder) if path.suffix.lower() in SUFFIXES]
-        if not found:
+        images = (path for path in visible_files(folder) if path.suffix.lower() in SUFFIXES)
+        before = len(found)
+        found += ((folder, path) for path in islice(images, MAX_IMAGES + 1 - before))
+        if len(found) == before:
             raise UsageError(f"{folder} holds no image")
-        images += [(path.relative_to(folder).as_posix(), path) for path in found]
-    if len(images) > MAX_IMAGES:
-        raise UsageError(f"at most {MAX_IMAGES:,} images can be excluded, not {len(images):,}")
-    return sorted(images)
+        if len(found) > MAX_IMAGES:
+            raise UsageError(f"at most {MAX_IMAGES:,} images can be excluded, and {folder} passes that")
+    return sorted((path.relative_to(folder).as_posix(), path) for folder, path in found)
 
 
 def identify(folders: PathLike | Iterable[PathLike]) -> str:

@@ -6,6 +6,7 @@ from skimage import data
 from demo.pictures import loss_plot, png_bytes
 from demo.sample_papers import SampleFigure, pdf_paper
 from s2cv_builder import BuildError, BuildSettings, RunOptions, UsageError, build
+from s2cv_builder.clean import image_folders
 from s2cv_builder.clean.licences import licence_name
 from tests.replica import Entry
 from tests.replica.library import ARXIV_LICENCE
@@ -114,3 +115,11 @@ def test_a_lone_folder_of_sixteen_bit_images_and_a_lone_licence(replica, tmp_pat
     settings = BuildSettings(exclude_images=str(tmp_path / "scans"), licences="Unknown")
     build(write(tmp_path / "in", {"a.pdf": pdf_paper([figure_of(scan.convert("RGB"))])}), out, settings)
     assert [row["drop_reason"] for row in figures(out)] == ["excluded_image"]
+
+
+def test_the_limit_on_images_counts_all_the_folders(tmp_path, monkeypatch):
+    write(tmp_path, dict.fromkeys(["voc/1.jpg", "voc/2.jpg", "imagenet/3.jpg"], ""))
+    monkeypatch.setattr(image_folders, "MAX_IMAGES", 2)
+    assert [name for name, _ in image_folders.images_in(tmp_path / "voc")] == ["1.jpg", "2.jpg"]
+    with pytest.raises(UsageError, match=r"at most 2 images .*imagenet passes that"):
+        image_folders.images_in([tmp_path / "voc", tmp_path / "imagenet"])
