@@ -10,7 +10,7 @@ import numpy as np
 
 from improv_train.data.order import Order, Spans
 from improv_train.data.papers import leaked_keys
-from improv_train.data.samples import CorruptSample, Draw
+from improv_train.data.samples import CorruptSample, Draw, first_readable
 from improv_train.data.sources import Source, open_source
 from improv_train.errors import ImprovError, require
 from improv_train.settings import Recipe
@@ -18,14 +18,12 @@ from improv_train.storage import Location
 
 log = logging.getLogger(__name__)
 
-MAX_CORRUPT_IN_A_ROW = 100
-
 
 class Mix:
     """`vqgan` is the fingerprint of the tokens to read. With None, every dataset is encoded on the fly."""
 
     def __init__(self, weights: Mapping[Location, float | None], vqgan: str | None, recipe: Recipe) -> None:
-        self.sources = [open_source(dataset, vqgan, recipe.validation_images) for dataset in weights]
+        self.sources = [open_source(dataset, vqgan) for dataset in weights]
         self.per_batch = _share_batch(_fill_weights(weights, self.sources), recipe.batch_size)
         self.remote = not all(isinstance(dataset, Path) for dataset in weights)
         self._slots = Spans(self.per_batch)
@@ -50,12 +48,11 @@ class Mix:
         number, nth = self._slots.find(slot)
         source = self.sources[number]
         epoch, index = self._orders[number][step * self.per_batch[number] + nth]
-        for skipped in range(MAX_CORRUPT_IN_A_ROW):
-            with suppress(CorruptSample):
-                # Each pass takes the image's next crop.
-                return source.draw(index, None if whole else epoch + index, rng), skipped
-            index = source.train[rng.integers(len(source.train))]
-        raise ImprovError(f"{MAX_CORRUPT_IN_A_ROW} samples in a row of {source.dataset} cannot be read")
+
+        def draw(image: int) -> Draw:
+            return source.draw(image, None if whole else epoch + image, rng)  # each pass takes its next crop
+
+        return first_readable(draw, index, source.train, rng, source.dataset)
 
     @property
     def validation_size(self) -> int:

@@ -14,7 +14,6 @@ WHOLE_VIEW = 0  # the crops follow it
 # MAE's random resized crop.
 MAX_ASPECT = 4 / 3
 CROP_ATTEMPTS = 10
-MIRRORED = np.arange(IMAGE_PX)[::-1].copy()
 
 
 class View(NamedTuple):
@@ -26,13 +25,12 @@ class View(NamedTuple):
     bottom: int
     flipped: int = 0  # 1 mirrors left and right
 
-    def render(self, image: Bitmap) -> Tensor:
-        rgb = image.resize((IMAGE_PX, IMAGE_PX), (self.left, self.top, self.right, self.bottom))
-        pixels = np.frombuffer(rgb, np.uint8).reshape(IMAGE_PX, IMAGE_PX, 3)
+    def render(self, image: Bitmap, side_px: int = IMAGE_PX) -> Tensor:
+        rgb = image.resize((side_px, side_px), (self.left, self.top, self.right, self.bottom))
+        pixels = np.frombuffer(rgb, np.uint8).reshape(side_px, side_px, 3)
         # Gathering the columns is several times faster than copying a reversed view of them.
-        return torch.from_numpy(pixels.take(MIRRORED, axis=1) if self.flipped else pixels.copy()).permute(
-            2, 0, 1
-        )
+        pixels = pixels.take(np.arange(side_px - 1, -1, -1), axis=1) if self.flipped else pixels.copy()
+        return torch.from_numpy(pixels).permute(2, 0, 1)
 
 
 def draw_views(size: tuple[int, int], settings: ViewSettings, rng: np.random.Generator) -> list[View]:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import torch
 
+from improv_train.data.annotated import open_annotated
 from improv_train.data.shards import list_shards
 from improv_train.data.sources import holds_pairs
 from improv_train.data.tokens import TokenStore, stored_vqgans
@@ -26,7 +27,7 @@ def choose_vqgan(
 ) -> Vqgan:
     """The one asked for, or else the model's, or else that of the tokens, or else the published one."""
     for dataset in datasets:
-        if not holds_pairs(dataset):
+        if not holds_pairs(dataset) and not open_annotated(dataset):
             list_shards(dataset)  # a wrong path is reported before anything is downloaded
     stored = {dataset: found for dataset in datasets if (found := stored_vqgans(dataset))}
 

@@ -31,7 +31,7 @@ class Encoder:
 
     @torch.no_grad()
     def __call__(self, pixels: Tensor) -> Tensor:
-        """Pixels [views, 3, 224, 224] to codes [views, 196]."""
+        """Pixels [views, 3, side, side] to codes [views, patches]."""
         with torch.autocast(self.device.type, enabled=False):  # the search among codes stays in float32
             parts = pixels.to(self.device).split(VIEWS_PER_PASS)
             latents = [self._pass(part) for part in parts]

@@ -6,8 +6,10 @@ adversarial loss, what it draws is smooth rather than sharp.
 
 import logging
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -16,7 +18,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from improv_train.data.annotated import open_annotated
 from improv_train.data.bitmaps import decode_image
+from improv_train.data.regions import Cases
 from improv_train.data.samples import CorruptSample
 from improv_train.data.shards import Shard, data_fingerprint, list_shards, read_samples
 from improv_train.data.views import draw_views
@@ -35,6 +39,9 @@ from improv_train.weights import read_header
 log = logging.getLogger(__name__)
 
 SMALL = VqganConfig(widths=(32, 48), blocks_per_level=1, norm_groups=1, attention=False, code_width=24)
+# For M2oEGPT. Where a black patch's code hints at the white beside it, a small model learns to follow
+# such hints in the mask so far, and not to look at the image.
+PATCHWISE = replace(SMALL, patchwise=True)
 MAX_IMAGES = 1000  # two views of each are held in memory: 300 MB
 # A convolutional network can learn from windows, and many cheap steps teach it more than a few dear ones.
 WINDOW_PX = 112
@@ -65,11 +72,8 @@ def fit_vqgan(
 ) -> FitSummary:
     """Writes `out/vqgan.safetensors`. One that is there already is never replaced: tokens depend on it."""
     settings = settings or FitSettings()
-    shards = list_shards(locate(dataset))
-    if not any(shard.split == "train" for shard in shards):
-        log.info("%s has no training split, so the VQGAN is fitted to its validation split", dataset)
-    shards = [shard for shard in shards if shard.split == "train"] or shards
-    job = {**asdict(settings), "data": data_fingerprint(shards)}
+    config, fingerprint, read_views = _open(locate(dataset))
+    job = {**asdict(settings), "data": fingerprint}
     path = out / VQGAN_FILE
     with sole_writer(out):
         if path.exists():
@@ -78,9 +82,9 @@ def fit_vqgan(
             log.info("%s is already fitted", path)
             return FitSummary(**origin["summary"])
         torch.manual_seed(settings.seed)
-        views = _read_views(shards, np.random.default_rng(settings.seed))
+        views = read_views(np.random.default_rng(settings.seed))
         log.info("Fitting a VQGAN to %d views, for %d steps", len(views), settings.steps)
-        vqgan = Vqgan(replace(SMALL, codes=settings.codes))
+        vqgan = Vqgan(replace(config, codes=settings.codes))
         _start_shallow(vqgan)
         _fit(vqgan.to(best_device()), views, settings.steps, progress)
         summary = _score(vqgan.eval(), views[torch.randperm(len(views))[:SCORED_VIEWS]])
@@ -88,7 +92,32 @@ def fit_vqgan(
     return summary
 
 
-def _read_views(shards: list[Shard], rng: np.random.Generator) -> Tensor:
+def _open(dataset: Location) -> tuple[VqganConfig, str, Callable[[np.random.Generator], Tensor]]:
+    """The VQGAN that suits a dataset, the fingerprint of its training split, and what reads its views."""
+    if annotated := open_annotated(dataset):
+        cases = Cases(annotated.train())
+        return PATCHWISE, cases.fingerprint(), partial(_annotated_views, dataset, cases, annotated.has_masks)
+    shards = list_shards(dataset)
+    if not any(shard.split == "train" for shard in shards):
+        log.info("%s has no training split, so the VQGAN is fitted to its validation split", dataset)
+    shards = [shard for shard in shards if shard.split == "train"] or shards
+    return SMALL, data_fingerprint(shards), partial(_shard_views, shards)
+
+
+def _annotated_views(dataset: Location, cases: Cases, masks: bool, rng: np.random.Generator) -> Tensor:
+    """[views, 3, 112, 112]: photographs and their masks, each whole in a window, as M2oEGPT encodes them."""
+    views = []
+    for index in rng.permutation(len(cases))[: MAX_IMAGES * (IMAGE_PX // WINDOW_PX) ** 2]:
+        with suppress(CorruptSample):  # `train` counts and reports these
+            views.append(cases[index].pixels(WINDOW_PX))
+            if masks:
+                views.append(cases[index].mask(WINDOW_PX))
+    if not views:
+        raise ImprovError(f"no image in {dataset} can be read")
+    return torch.stack(views)
+
+
+def _shard_views(shards: list[Shard], rng: np.random.Generator) -> Tensor:
     """[views, 3, 224, 224]: the whole and one crop of the first images."""
     views = []
     for sample in islice((sample for shard in shards for sample in read_samples(shard)), MAX_IMAGES):
@@ -139,7 +168,7 @@ def _draw_windows(views: Tensor) -> Tensor:
     chosen = torch.randint(len(views), (WINDOWS_PER_STEP,)).tolist()
     # On the patch grid, so that what figures have in a fixed place, such as gutters, gets its own codes.
     corners = (
-        PATCH_PX * torch.randint((IMAGE_PX - WINDOW_PX) // PATCH_PX + 1, (WINDOWS_PER_STEP, 2))
+        PATCH_PX * torch.randint((views.shape[-1] - WINDOW_PX) // PATCH_PX + 1, (WINDOWS_PER_STEP, 2))
     ).tolist()
     return torch.stack(
         [views[i, :, y : y + WINDOW_PX, x : x + WINDOW_PX] for i, (y, x) in zip(chosen, corners, strict=True)]

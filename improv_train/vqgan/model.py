@@ -28,6 +28,7 @@ class VqganConfig:
     attention: bool = True  # in the last level and the middle block
     code_width: int = 256
     codes: int = 1024
+    patchwise: bool = False  # a two-layer encoder, by which each code depends on its own patch alone
 
     @property
     def fold_px(self) -> int:
@@ -53,6 +54,13 @@ class Vqgan(nn.Module):
             latent_channels=config.code_width,
             num_vq_embeddings=config.codes,
         )
+        if config.patchwise:
+            side, width = PATCH_PX // config.fold_px, config.widths[-1]
+            self.net.encoder = nn.Sequential(
+                nn.Conv2d(3 * config.fold_px**2, width, side, stride=side),
+                nn.SiLU(),
+                nn.Conv2d(width, config.code_width, 1),
+            )
 
     @property
     def codebook(self) -> Tensor:
