@@ -1,8 +1,8 @@
-"""Optimiser steps and validation. They know nothing of IMProv: a `Task` supplies batches and the loss."""
+"""Optimiser steps and validation. They know nothing of the model: a `Task` supplies batches and the loss."""
 
 import math
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Collection, Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -60,13 +60,22 @@ class Step:
 
 
 class Trainer:
-    def __init__(self, model: nn.Module, task: Task, recipe: Recipe, compiled: bool | None = None) -> None:
+    def __init__(
+        self,
+        model: nn.Module,
+        task: Task,
+        recipe: Recipe,
+        compiled: bool | None = None,
+        clip_norm: float | None = None,
+        muon: Collection[nn.Parameter] = (),
+    ) -> None:
         self.world, self.device = join_world(), best_device()
         require(
             recipe.batch_size >= self.world.size, "the batch size must be at least the number of processes"
         )
         self.model, self.task, self.recipe = model.to(self.device), task, recipe
-        self.optimizer = make_optimizer(model, recipe.weight_decay)
+        self.clip_norm = clip_norm
+        self.optimizer = make_optimizer(model, recipe.weight_decay, muon)
         self.micro_batch_size = recipe.micro_batch_size or default_micro_batch(self.device)
         if self.device.type == "cuda" if compiled is None else compiled:
             compile_blocks(model)
@@ -88,6 +97,8 @@ class Trainer:
                     skipped += batch.skipped
                     flops += self.task.flops(self.model, batch)
                 rate = recipe.learning_rate * schedule(step, recipe.steps, recipe.warmup_share)
+                if self.clip_norm:
+                    nn.utils.clip_grad_norm_(self.model.parameters(), self.clip_norm)
                 take_step(self.optimizer, rate)
                 mean, all_skipped, all_flops = world.total(loss.item(), skipped, flops)
                 yield Step(step + 1, mean, rate, int(all_skipped), all_flops, waited_s)

@@ -1,19 +1,17 @@
 """`improv train`: joins datasets, a VQGAN and a preset into a run folder."""
 
 import logging
-from collections.abc import Collection, Mapping
-from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, TypeVar
 
 import torch
 
 from improv_train.checkpoint import Checkpoint, Losses
+from improv_train.data.annotated import open_annotated
 from improv_train.data.mix import Mix
 from improv_train.device import best_device
-from improv_train.errors import ImprovError, require
-from improv_train.files import Header, require_same, sole_writer
+from improv_train.errors import require
+from improv_train.files import Header, require_same
 from improv_train.improv.batches import Batches
 from improv_train.improv.head_start import give_head_start
 from improv_train.improv.model import Improv, ImprovConfig
@@ -22,22 +20,20 @@ from improv_train.improv.task import Inpainting
 from improv_train.improv.text import text_config
 from improv_train.loop import run_training
 from improv_train.progress import Progress, no_progress
+from improv_train.runs import RESUME_REMEDY, Datasets, dataset_weights, recipe_header, writing_run
 from improv_train.settings import PRESETS, Preset
-from improv_train.storage import Location, locate
+from improv_train.storage import Location
 from improv_train.trainer import Trainer
 from improv_train.vqgan.choice import choose_vqgan
 from improv_train.vqgan.encoder import Encoder
-from improv_train.vqgan.file import VQGAN_FILE, read_fingerprint
 from improv_train.vqgan.model import Vqgan
 from improv_train.world import join_world
 
 log = logging.getLogger(__name__)
 
-Dataset = TypeVar("Dataset", bound=str | Location)
-
 
 def train(
-    datasets: Dataset | Collection[Dataset] | Mapping[Dataset, float | None],
+    datasets: Datasets,
     out: Path,
     preset: Preset = PRESETS["paper"],
     *,
@@ -54,7 +50,12 @@ def train(
     architecture and the text encoder. `on_the_fly` passes over stored tokens. `compiled` is by default
     true on a CUDA GPU.
     """
-    weights = _weights(datasets)
+    weights = dataset_weights(datasets)
+    for dataset in weights:
+        require(
+            not open_annotated(dataset),
+            f"IMProv cannot train on the annotations of {dataset}: add --model m2oegpt",
+        )
     world, checkpoint, recipe = join_world(), Checkpoint(out), preset.recipe
 
     with world.leader_first():  # it downloads and indexes for all
@@ -69,7 +70,7 @@ def train(
             model_config = replace(model_config, position_scale=position_scale)
         config = _run_config(model_config, preset, init, fingerprint, mix)
         if resuming:
-            require_same(checkpoint.config(), config, out, "repeat its settings, or choose another --out")
+            require_same(checkpoint.config(), config, out, RESUME_REMEDY)
         model = start or _new_model(model_config, preset, image_tokenizer)
         model.place_patches(model_config.position_scale)
     text = model_config.text
@@ -80,24 +81,9 @@ def train(
         text.name if text else "none",
     )
 
-    with sole_writer(out) if world.leads else nullcontext():
-        if world.leads:
-            require(resuming or not checkpoint.path.exists(), f"another run has just been written to {out}")
-            _keep_vqgan(image_tokenizer, out / VQGAN_FILE)
+    with writing_run(out, resuming, image_tokenizer):
         task = Inpainting(Batches(mix, recipe, text), Encoder(image_tokenizer, best_device()))
-        try:
-            return run_training(Trainer(model, task, recipe, compiled), checkpoint, config, progress)
-        except torch.OutOfMemoryError as error:
-            raise ImprovError("the GPU ran out of memory: go on with a lower --micro-batch-size") from error
-
-
-def _weights(datasets: Any) -> dict[Location, float | None]:
-    if not isinstance(datasets, Mapping):
-        datasets = dict.fromkeys([datasets] if isinstance(datasets, str | Location) else datasets)
-    weights = {locate(dataset): weight for dataset, weight in datasets.items()}
-    require(weights, "give at least one dataset")
-    require(len(weights) == len(datasets), "a dataset is named twice: give it a weight instead")
-    return weights
+        return run_training(Trainer(model, task, recipe, compiled), checkpoint, config, progress)
 
 
 def preset_config(preset: Preset, codes: int) -> ImprovConfig:
@@ -118,26 +104,15 @@ def _new_model(config: ImprovConfig, preset: Preset, vqgan: Vqgan) -> Improv:
 
 def _run_config(model: ImprovConfig, preset: Preset, init: str | Path | None, vqgan: str, mix: Mix) -> Header:
     """All that decides the losses, and so must be the same for a run to resume."""
-    recipe = asdict(preset.recipe)
-    del recipe["micro_batch_size"], recipe["checkpoint_every"]  # these suit the machine
     return {
         "architecture": "improv",
         "vqgan": vqgan,
         "init": Path(init).name if init else None,
         "model": asdict(model),
         "head_start": preset.head_start and not init,
-        "recipe": recipe,
+        "recipe": recipe_header(preset.recipe),
         "data": [
             {"shards": source.fingerprint, "per_batch": per_batch, "stored_tokens": source.stored}
             for source, per_batch in zip(mix.sources, mix.per_batch, strict=True)
         ],
     }
-
-
-def _keep_vqgan(vqgan: Vqgan, copy: Path) -> None:
-    if copy.exists():
-        require(
-            read_fingerprint(copy) == vqgan.fingerprint(), f"{copy} is another VQGAN: choose another --out"
-        )
-    else:
-        vqgan.save(copy, {})

@@ -19,6 +19,9 @@ class Report:
     loader_samples_per_s: float  # per second of CPU time, which is to say per core
     reference_loader_samples_per_s: float
     loader_ratio: float
+    eval_queries_per_s: float
+    reference_queries_per_s: float  # one at a time
+    eval_ratio: float
     # None on a CPU, where tokenizing is the plain encoder itself.
     tokenize_views_per_s: float | None
     reference_views_per_s: float | None
@@ -32,6 +35,7 @@ class Report:
                 self.reference_loader_samples_per_s,
                 self.loader_ratio,
             ),
+            "evaluation, queries/s": (self.eval_queries_per_s, self.reference_queries_per_s, self.eval_ratio),
             "tokenizing, views/s": (
                 self.tokenize_views_per_s,
                 self.reference_views_per_s,

@@ -69,6 +69,7 @@ def test_bench_reports_both_sides(monkeypatch):
     assert (
         figures["loader_ratio"] == figures["loader_samples_per_s"] / figures["reference_loader_samples_per_s"]
     )
+    assert figures["eval_ratio"] == figures["eval_queries_per_s"] / figures["reference_queries_per_s"]
     assert "tokenizing, views/s       not measured" in Report(**figures).table()
 
 
