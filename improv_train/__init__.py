@@ -1,10 +1,11 @@
-"""Tokenizes a dataset of figures, trains IMProv on it, and prompts and scores the result."""
+"""Tokenizes a dataset of figures, trains IMProv or M2oEGPT, and prompts and scores the result."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from improv_train.errors import ImprovError, UsageError
 from improv_train.improv.templates import task_text
+from improv_train.m2oe.settings import M2OE_PRESETS, Description, M2oePreset, M2oeRecipe
 from improv_train.settings import PRESETS, FitSettings, Preset, Recipe, Stack, Sweep, ViewSettings
 
 if TYPE_CHECKING:
@@ -12,6 +13,10 @@ if TYPE_CHECKING:
     from improv_train.evaluation.run import evaluate
     from improv_train.improv.prompting import Prompter
     from improv_train.improv.published import load_model
+    from improv_train.m2oe.bench import bench_m2oe
+    from improv_train.m2oe.evaluation import evaluate_m2oe
+    from improv_train.m2oe.prompting import M2oePrompter
+    from improv_train.m2oe.training import train_m2oe
     from improv_train.speed.bench import bench
     from improv_train.studies import changed_codes, loss_by_crops
     from improv_train.training import train
@@ -28,6 +33,10 @@ else:
         "evaluate": "evaluation.run",
         "Prompter": "improv.prompting",
         "train": "training",
+        "train_m2oe": "m2oe.training",
+        "M2oePrompter": "m2oe.prompting",
+        "evaluate_m2oe": "m2oe.evaluation",
+        "bench_m2oe": "m2oe.bench",
         "fit_vqgan": "vqgan.fit",
         "load_vqgan": "vqgan.published",
     }
@@ -39,9 +48,14 @@ else:
 
 
 __all__ = [
+    "M2OE_PRESETS",
     "PRESETS",
+    "Description",
     "FitSettings",
     "ImprovError",
+    "M2oePreset",
+    "M2oePrompter",
+    "M2oeRecipe",
     "Preset",
     "Prompter",
     "Recipe",
@@ -50,8 +64,10 @@ __all__ = [
     "UsageError",
     "ViewSettings",
     "bench",
+    "bench_m2oe",
     "changed_codes",
     "evaluate",
+    "evaluate_m2oe",
     "fit_vqgan",
     "load_model",
     "load_vqgan",
@@ -59,4 +75,5 @@ __all__ = [
     "task_text",
     "tokenize",
     "train",
+    "train_m2oe",
 ]

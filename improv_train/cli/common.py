@@ -1,7 +1,7 @@
 """What the commands share: options, progress and the way that they fail."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
@@ -15,8 +15,6 @@ from improv_train.progress import Progress
 from improv_train.settings import (
     IMPROV_RELEASE,
     MAE_VQGAN_DRIVE_IDS,
-    PRESETS,
-    Preset,
 )
 
 TRAIN_EXTRA = (
@@ -27,6 +25,10 @@ TRAIN_EXTRA = (
     "requests",
     "upath",
     "tensorboard",
+    "pycocoevalcap",
+    "pycocotools",
+    "tokenizers",
+    "pillow_heif",
     "scipy",
     "torchmetrics",
     "webdataset",
@@ -82,9 +84,15 @@ def _fail(error: Exception) -> NoReturn:
     raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
 
 
-def named_preset(name: str) -> Preset:
-    require(name in PRESETS, f"unknown preset {name}: choose from {', '.join(PRESETS)}")
-    return PRESETS[name]
+def named_preset(name: str, presets: Mapping[str, Settings]) -> Settings:
+    require(name in presets, f"unknown preset {name}: choose from {', '.join(presets)}")
+    return presets[name]
+
+
+def refuse(model: str, **options: object) -> None:
+    """Options of the other model would be ignored, so giving one is an error."""
+    for name, value in options.items():
+        require(value is None, f"{model} takes no --{name.replace('_', '-')}")
 
 
 def override(settings: Settings, **options: object) -> Settings:

@@ -7,8 +7,10 @@ import typer
 from typer import Argument, Option
 
 import improv_train as api
-from improv_train.cli.common import BatchSize, Model, PositionScale, job
+from improv_train.cli.common import BatchSize, Model, PositionScale, job, refuse
+from improv_train.cli.m2oe import is_m2oe_run
 from improv_train.improv.templates import TEMPLATES, TEXT_LEVELS
+from improv_train.m2oe.settings import Task
 from improv_train.settings import EXAMPLE_CHOICES, Sweep
 
 Names = list[str] | None
@@ -16,7 +18,12 @@ Names = list[str] | None
 
 def evaluate(
     run: Model,
-    benchmark: Annotated[str, Argument(metavar="BENCHMARK", help=f"{', '.join(TEMPLATES)}, or pairs.")],
+    benchmark: Annotated[
+        str,
+        Argument(
+            metavar="BENCHMARK", help=f"{', '.join(TEMPLATES)}, or pairs. For M2oEGPT: {', '.join(Task)}."
+        ),
+    ],
     data: Annotated[Path, Argument(metavar="DATA", help="The benchmark's folder, as published.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the results and the sheets.")],
     examples: Annotated[Names, Option(metavar="CHOICE", help=f"{', '.join(EXAMPLE_CHOICES)}.")] = None,
@@ -41,30 +48,47 @@ def evaluate(
 ) -> None:
     """Score a model on a benchmark.
 
-    Repeat --examples, --text-level, --text, --grid or --shots to run every combination.
+    Repeat --examples, --text-level, --text, --grid or --shots to run every combination. M2oEGPT takes
+    --shots, and --examples same-class or other-class.
     """
     with job("Evaluating") as progress:
-        settings = Sweep(
-            examples or (),
-            text_level or (),
-            text or (),
-            grid or (),
-            shots or (),
-            sweep,
-            embeddings,
-            clip_model,
-        )
-        report = api.evaluate(
-            run,
-            benchmark,
-            data,
-            out,
-            settings,
-            metrics=metric or (),
-            cases=cases,
-            seed=seed,
-            position_scale=position_scale,
-            batch_size=batch_size,
-            progress=progress,
-        )
+        if is_m2oe_run(run):
+            refuse("M2oEGPT", text_level=text_level, text=text, grid=grid, sweep=sweep or None)
+            refuse("M2oEGPT", embeddings=embeddings, metric=metric, position_scale=position_scale)
+            report = api.evaluate_m2oe(
+                run,
+                benchmark,
+                data,
+                out,
+                shots=shots or (),
+                examples=examples or (),
+                cases=cases,
+                seed=seed,
+                batch_size=batch_size,
+                progress=progress,
+            )
+        else:
+            settings = Sweep(
+                examples or (),
+                text_level or (),
+                text or (),
+                grid or (),
+                shots or (),
+                sweep,
+                embeddings,
+                clip_model,
+            )
+            report = api.evaluate(
+                run,
+                benchmark,
+                data,
+                out,
+                settings,
+                metrics=metric or (),
+                cases=cases,
+                seed=seed,
+                position_scale=position_scale,
+                batch_size=batch_size,
+                progress=progress,
+            )
     typer.echo(f"\n{report.table()}\n\nResults and sheets in {out}")

@@ -1,9 +1,12 @@
 """`improv train` and `bench`."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
+from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -15,13 +18,24 @@ from improv_train.cli.common import (
     job,
     named_preset,
     override,
+    refuse,
     say,
 )
+from improv_train.cli.m2oe import class_list
 from improv_train.errors import UsageError, require
+from improv_train.m2oe.settings import ARCHITECTURE, GPT2, M2OE_PRESETS
 from improv_train.settings import (
     CLIP_TEXT_ENCODER,
     PRESETS,
 )
+
+
+class Architecture(StrEnum):
+    IMPROV = "improv"
+    M2OEGPT = ARCHITECTURE
+
+
+ModelChoice = Annotated[Architecture, Option(help="The architecture.")]
 
 
 def train(
@@ -30,17 +44,26 @@ def train(
         Argument(metavar="DIR[:WEIGHT]...", help="Datasets, and their shares of a batch."),
     ],
     out: Annotated[Path, Option(metavar="RUN", help="The folder for the run.")],
+    model: ModelChoice = Architecture.IMPROV,
     preset: Annotated[
-        str, Option(metavar="NAME", help=f"{', '.join(PRESETS)}. It sets the defaults of the options below.")
+        str,
+        Option(metavar="NAME", help="tiny, paper, or for IMProv base. It sets the other options' defaults."),
     ] = "paper",
     text_encoder: Annotated[
-        str | None, Option(metavar="NAME", help=f"learned, none, or from open_clip: {CLIP_TEXT_ENCODER}.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help=f"learned; for IMProv none, or from open_clip: {CLIP_TEXT_ENCODER}; "
+            f"for M2oEGPT a BPE: {GPT2}.",
+        ),
     ] = None,
     steps: Annotated[int | None, Option(help="Optimiser steps.")] = None,
-    batch_size: Annotated[int | None, Option(help="Images per step.")] = None,
-    micro_batch_size: Annotated[int | None, Option(help="Images per pass; fewer need less memory.")] = None,
+    batch_size: Annotated[int | None, Option(help="Images, or M2oEGPT's sequences, per step.")] = None,
+    micro_batch_size: Annotated[int | None, Option(help="As many per pass; fewer need less memory.")] = None,
     learning_rate: Annotated[float | None, Option(help="The peak of the schedule.")] = None,
-    hole_share: Annotated[float | None, Option(help="Share of steps masked like a 2x2 prompt.")] = None,
+    hole_share: Annotated[
+        float | None, Option(help="IMProv: share of steps masked like a 2x2 prompt.")
+    ] = None,
     checkpoint_every: Annotated[int | None, Option(help="Steps between validations and saves.")] = None,
     seed: int | None = None,
     vqgan: Annotated[
@@ -48,7 +71,7 @@ def train(
         Option(metavar="NAME_OR_PATH", help="By default the model's, the tokens' or the published one."),
     ] = None,
     init: Annotated[
-        str | None, Option(metavar="NAME_OR_PATH", help=f"A model to fine-tune: a path, {PUBLISHED}.")
+        str | None, Option(metavar="NAME_OR_PATH", help=f"A model to fine-tune: a path, {PUBLISHED}, {GPT2}.")
     ] = None,
     position_scale: PositionScale = None,
     on_the_fly: Annotated[
@@ -57,32 +80,67 @@ def train(
     compiled: Annotated[
         bool | None, Option("--compile/--no-compile", help="Use torch.compile. By default, on a CUDA GPU.")
     ] = None,
+    shots: Annotated[int | None, Option(help="M2oEGPT: the most examples in a prompt, up to 3.")] = None,
+    classes: Annotated[
+        str | None,
+        Option(metavar="A,B|DIR", help="M2oEGPT: train on these classes, or on those of a dataset."),
+    ] = None,
+    hold_out: Annotated[
+        str | None, Option(metavar="A,B|DIR", help="M2oEGPT: classes to leave for `improv eval`.")
+    ] = None,
+    input_weight: Annotated[float | None, Option(help="M2oEGPT: weight of the loss on input images.")] = None,
+    tags: Annotated[bool | None, Option(help="M2oEGPT: have the category and box tokens.")] = None,
+    image_px: Annotated[int | None, Option(help="M2oEGPT: the side of its images.")] = None,
 ) -> None:
-    """Train IMProv. The same command resumes the run."""
+    """Train IMProv or M2oEGPT. The same command resumes the run."""
     with job("Training") as progress:
         require(
             not (init and text_encoder), "a model to fine-tune brings its text encoder: drop --text-encoder"
         )
+        weights = dict(map(_weighted, datasets))
+        require(len(weights) == len(datasets), "a dataset is named twice: give it a weight instead")
+        chosen: Any
+        trains: Callable[..., list[Any]]
+        if model is Architecture.M2OEGPT:
+            refuse("M2oEGPT", hole_share=hole_share, position_scale=position_scale)
+            chosen, trains = (
+                override(named_preset(preset, M2OE_PRESETS), tags=tags, image_px=image_px),
+                api.train_m2oe,
+            )
+            recipe = override(
+                chosen.recipe,
+                examples=shots,
+                classes=class_list(classes),
+                held_out=class_list(hold_out),
+                input_weight=input_weight,
+            )
+        else:
+            refuse(
+                "IMProv, the default --model,",
+                shots=shots,
+                classes=classes,
+                hold_out=hold_out,
+                input_weight=input_weight,
+                tags=tags,
+                image_px=image_px,
+            )
+            chosen, trains = named_preset(preset, PRESETS), partial(api.train, position_scale=position_scale)
+            recipe = override(chosen.recipe, hole_share=hole_share)
         recipe = override(
-            named_preset(preset).recipe,
+            recipe,
             steps=steps,
             batch_size=batch_size,
             micro_batch_size=micro_batch_size,
             learning_rate=learning_rate,
-            hole_share=hole_share,
             checkpoint_every=checkpoint_every,
             seed=seed,
         )
-        settings = override(named_preset(preset), recipe=recipe, text_encoder=text_encoder)
-        weights = dict(map(_weighted, datasets))
-        require(len(weights) == len(datasets), "a dataset is named twice: give it a weight instead")
-        first, *_, last = api.train(
+        first, *_, last = trains(
             weights,
             out,
-            settings,
+            override(chosen, recipe=recipe, text_encoder=text_encoder),
             vqgan=vqgan,
             init=init,
-            position_scale=position_scale,
             on_the_fly=on_the_fly,
             compiled=compiled,
             progress=progress,
@@ -94,12 +152,18 @@ def bench(
     dataset: Annotated[
         str | None, Argument(metavar="[DIR]", help="Figures to time on, in place of generated ones.")
     ] = None,
+    model: ModelChoice = Architecture.IMPROV,
     preset: Annotated[str, Option(metavar="NAME", help="The model on both sides.")] = "paper",
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
-    """Time the trainer, loader and tokenizer against the reference recipe. Needs no downloads."""
+    """Time IMProv's training, or M2oEGPT's answers, against the plain ways. Needs no downloads."""
     with job("Timing", quiet=as_json) as progress:
-        report = api.bench(dataset, named_preset(preset), progress=progress)
+        require(model is Architecture.IMPROV or not dataset, "M2oEGPT is timed on no dataset")
+        report = (
+            api.bench(dataset, named_preset(preset, PRESETS), progress=progress)
+            if model is Architecture.IMPROV
+            else api.bench_m2oe(named_preset(preset, M2OE_PRESETS), progress=progress)
+        )
     typer.echo(json.dumps(asdict(report), indent=2) if as_json else report.table())
 
 
