@@ -21,7 +21,7 @@ from improv_train.cli.common import (
     refuse,
     say,
 )
-from improv_train.cli.m2oe import class_list
+from improv_train.cli.m2oe import class_list, is_m2oe_run
 from improv_train.errors import UsageError, require
 from improv_train.m2oe.settings import ARCHITECTURE, GPT2, M2OE_PRESETS
 from improv_train.settings import (
@@ -86,7 +86,7 @@ def train(
         Option(metavar="A,B|DIR", help="M2oEGPT: train on these classes, or on those of a dataset."),
     ] = None,
     hold_out: Annotated[
-        str | None, Option(metavar="A,B|DIR", help="M2oEGPT: classes to leave for `improv eval`.")
+        str | None, Option(metavar="A,B", help="M2oEGPT: classes to leave for `improv eval`.")
     ] = None,
     input_weight: Annotated[float | None, Option(help="M2oEGPT: weight of the loss on input images.")] = None,
     tags: Annotated[bool | None, Option(help="M2oEGPT: have the category and box tokens.")] = None,
@@ -103,10 +103,10 @@ def train(
         trains: Callable[..., list[Any]]
         if model is Architecture.M2OEGPT:
             refuse("M2oEGPT", hole_share=hole_share, position_scale=position_scale)
-            chosen, trains = (
-                override(named_preset(preset, M2OE_PRESETS), tags=tags, image_px=image_px),
-                api.train_m2oe,
-            )
+            if init and is_m2oe_run(init):
+                refuse("a run to fine-tune brings its architecture, and", tags=tags, image_px=image_px)
+            chosen = override(named_preset(preset, M2OE_PRESETS), tags=tags, image_px=image_px)
+            trains = api.train_m2oe
             recipe = override(
                 chosen.recipe,
                 examples=shots,

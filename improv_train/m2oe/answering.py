@@ -11,7 +11,9 @@ from PIL import Image
 from torch import Tensor
 
 from improv_train.data.regions import Region
+from improv_train.errors import ImprovError
 from improv_train.images import to_image
+from improv_train.loader import to_device
 from improv_train.m2oe.decoding import Prompts, decode
 from improv_train.m2oe.grammar import Grammar
 from improv_train.m2oe.model import M2oeGpt
@@ -58,28 +60,26 @@ class Answerer:
         images = {key: part for key, part in parts.items() if isinstance(part, Tensor) and part.ndim == 3}
         codes = self.encoder(torch.stack(list(images.values()))).cpu().unbind() if images else ()
         encoded: dict[int, Any] = parts | dict(zip(images, codes, strict=True))
-        batch = lay_out(
-            [
-                replace(
-                    episode, pairs=[Pair(encoded[id(image)], encoded[id(output)]) for image, output in pairs]
-                )
-                for episode, pairs in zip(episodes, asked, strict=True)
-            ],
-            self.grammar,
+        shown = [[Pair(encoded[id(image)], encoded[id(output)]) for image, output in row] for row in asked]
+        laid = lay_out([replace(e, pairs=row) for e, row in zip(episodes, shown, strict=True)], self.grammar)
+        prompts: Prompts = to_device(
+            Prompts(laid.tokens, laid.positions, laid.attributes), self.encoder.device
         )
-        return Prompts(
-            *(part.to(self.encoder.device) for part in (batch.tokens, batch.positions, batch.attributes))
-        )
+        return prompts
 
     def draw_codes(self, codes: Sequence[int]) -> Image.Image:
         grid = torch.tensor(codes, device=self.encoder.device).view(1, self.model.config.grid, -1)
         return to_image(self.encoder.vqgan.decode(grid)[0])
 
     def _answer_batch(self, episodes: Sequence[Episode]) -> list[Reply]:
-        with torch.autocast(self.encoder.device.type, enabled=False):
-            return [
-                Reply(parsed if isinstance(parsed, Region) else self.draw_codes(parsed), confidence)
-                for parsed, _, confidence in decode(
-                    self.model, self.grammar, episodes[0].task, self.prompts(episodes), self.distances
-                )
-            ]
+        try:
+            with torch.autocast(self.encoder.device.type, enabled=False):
+                task, prompts = episodes[0].task, self.prompts(episodes)
+                return [
+                    Reply(parsed if isinstance(parsed, Region) else self.draw_codes(parsed), confidence)
+                    for parsed, _, confidence in decode(
+                        self.model, self.grammar, task, prompts, self.distances
+                    )
+                ]
+        except torch.OutOfMemoryError as error:
+            raise ImprovError("the GPU ran out of memory: give a lower --batch-size") from error

@@ -64,27 +64,30 @@ class UncachedContinuation:
 def decode(
     model: M2oeGpt, grammar: Grammar, task: Task, prompts: Prompts, distances: Tensor, cached: bool = True
 ) -> list[Decoded]:
+    """`distances` is [codes, codes], between the VQGAN's vectors."""
     continuation = (Continuation if cached else UncachedContinuation)(model, prompts)
     rules = [grammar.rules(task) for _ in prompts.tokens]
     choices = [next(row) for row in rules]
     answers: list[list[int]] = [[] for _ in rules]
     log_odds = [0.0] * len(rules)
-    done: dict[int, Decoded] = {}
-    while True:
+    open_rows = set(range(len(rules)))  # a finished row idles along with the others
+    while open_rows:
         first, odds = _log_odds(model, continuation.states, choices)
         best = _central(odds, distances) if task is Task.SEGMENT else odds.argmax(-1)
-        tokens, scores = first + best, odds.gather(1, best[:, None])[:, 0]
-        for row, (token, score) in enumerate(zip(tokens.tolist(), scores.tolist(), strict=True)):
-            if row not in done:  # a finished row idles along
-                answers[row].append(token)
-                log_odds[row] += score
-                try:
-                    choices[row] = rules[row].send(token)
-                except StopIteration as end:
-                    done[row] = Decoded(end.value, answers[row], math.exp(log_odds[row] / len(answers[row])))
-        if len(done) == len(rules):
-            return [done[row] for row in range(len(rules))]
-        continuation.append(tokens)
+        tokens, scores = (first + best).tolist(), odds.gather(1, best[:, None])[:, 0].tolist()
+        for row in sorted(open_rows):
+            answers[row].append(tokens[row])
+            log_odds[row] += scores[row]
+            try:
+                choices[row] = rules[row].send(tokens[row])
+            except StopIteration:
+                open_rows.remove(row)
+        if open_rows:
+            continuation.append(first + best)
+    return [
+        Decoded(grammar.read(task, answer), answer, math.exp(total / len(answer)))
+        for answer, total in zip(answers, log_odds, strict=True)
+    ]
 
 
 def _log_odds(model: M2oeGpt, states: Tensor, choices: Sequence[Choice]) -> tuple[int, Tensor]:

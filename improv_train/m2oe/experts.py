@@ -80,15 +80,10 @@ class Experts(nn.Module):
     def forward(self, x: Tensor, route: Route) -> Tensor:
         experts, groups = self._slices(), route.groups
         parts = x.flatten(0, 1).index_select(0, groups.order).split(groups.sizes)
-        mixed = [
-            torch.stack(
-                [
-                    _mlp(part, *experts[expert]) * weight
-                    for expert, weight in zip(chosen, weights, strict=True)
-                ]
-            ).sum(0)
-            for part, chosen, weights in zip(parts, route.experts, route.weights, strict=True)
-        ]
+        mixed = []
+        for part, chosen, weights in zip(parts, route.experts, route.weights, strict=True):
+            outputs = [_mlp(part, *experts[e]) * weight for e, weight in zip(chosen, weights, strict=True)]
+            mixed.append(sum(outputs[1:], outputs[0]))
         return torch.cat(mixed).index_select(0, groups.inverse).view_as(x)
 
     def run_all(self, x: Tensor, route: Route) -> Tensor:

@@ -3,10 +3,12 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import torch
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
+from torch import nn
 
 from improv_train.errors import ImprovError, UsageError, one_line, require
 from improv_train.foreign import expecting, renamed
@@ -50,7 +52,10 @@ def read_gpt2(source: str | Path, config: M2oeConfig) -> M2oeGpt:
             f"{source} is not a GPT-2 with its usual activation",
         )
         stack = Stack(theirs["n_embd"], theirs["n_layer"], theirs["n_head"])
-        model = M2oeGpt(replace(config, stack=stack, norm_eps=theirs["layer_norm_epsilon"]))
+        model = M2oeGpt.empty(replace(config, stack=stack, norm_eps=theirs["layer_norm_epsilon"]))
+        for name, module in model.named_modules():
+            if ".gate." in name:
+                cast(nn.Linear, module).reset_parameters()
         weights = renamed(read_weights(_file(source, "model.safetensors")), RENAMES)
         for name, ours in model.state_dict().items():
             if ".gate." not in name:

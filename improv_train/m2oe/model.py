@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Self, cast
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -99,6 +100,13 @@ class M2oeGpt(nn.Module):
                 nn.init.normal_(module.weight, std=std / math.sqrt(2 * stack.depth) if residual else std)
                 if isinstance(module, nn.Linear):
                     nn.init.zeros_(module.bias)
+
+    @classmethod
+    def empty(cls, config: M2oeConfig) -> Self:
+        """For weights that are about to be read: drawing random ones takes seconds."""
+        with torch.device("meta"):
+            model = cls(config)
+        return model.to_empty(device="cpu")
 
     def forward(
         self, tokens: Tensor, positions: Tensor, attributes: Tensor, scored: Tensor

@@ -4,7 +4,6 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
 from tokenizers import Tokenizer
 
 from improv_train.checkpoint import Checkpoint
@@ -18,13 +17,6 @@ from improv_train.m2oe.settings import ARCHITECTURE, Task
 from improv_train.runs import open_run
 from improv_train.vqgan.encoder import Encoder
 from improv_train.vqgan.model import Vqgan
-
-
-@dataclass(frozen=True)
-class Trained:
-    model: M2oeGpt
-    tokenizer: Tokenizer
-    vqgan: Vqgan
 
 
 @dataclass(frozen=True)
@@ -50,16 +42,20 @@ class Skills:
         )
 
 
+@dataclass(frozen=True)
+class Trained:
+    model: M2oeGpt
+    tokenizer: Tokenizer
+    vqgan: Vqgan
+    skills: Skills
+
+
 def load_answerer(run: Path, batch_size: int | None = None) -> tuple[Answerer, Skills]:
     require(batch_size is None or batch_size > 0, f"batch size must be above 0, not {batch_size}")
-    trained, config, device = read_run(run), Checkpoint(run).config(), best_device()
-    model, recipe = trained.model.to(device).eval(), config["recipe"]
+    trained, device = read_run(run), best_device()
+    model, encoder = trained.model.to(device).eval(), Encoder(trained.vqgan, device, compiled=False)
     grammar = Grammar(model.config.vocabulary, trained.tokenizer, model.config.image_tokens)
-    tasks = frozenset(Task(source["task"]) for source in config["data"])
-    return (
-        Answerer(model, grammar, Encoder(trained.vqgan, device, compiled=False), batch_size or BATCH_SIZE),
-        Skills(tasks, frozenset(config["classes"]), recipe["examples"], recipe["named_share"]),
-    )
+    return Answerer(model, grammar, encoder, batch_size or BATCH_SIZE), trained.skills
 
 
 def read_run(run: Path) -> Trained:
@@ -69,10 +65,15 @@ def read_run(run: Path) -> Trained:
         tokenizer_fingerprint(tokenizer) == config["tokenizer"],
         f"{run / TOKENIZER_FILE} is not the tokenizer that the model was trained with",
     )
-    with torch.device("meta"):  # drawing random weights only to replace them takes seconds
-        model = M2oeGpt(M2oeConfig.from_header(config["model"]))
-    Checkpoint(run).restore_model(model.to_empty(device="cpu"))
-    return Trained(model, tokenizer, vqgan)
+    model = M2oeGpt.empty(M2oeConfig.from_header(config["model"]))
+    Checkpoint(run).restore_model(model)
+    tasks, recipe = frozenset(Task(source["task"]) for source in config["data"]), config["recipe"]
+    return Trained(
+        model,
+        tokenizer,
+        vqgan,
+        Skills(tasks, frozenset(config["classes"]), recipe["examples"], recipe["named_share"]),
+    )
 
 
 def tokenizer_fingerprint(tokenizer: Tokenizer) -> str:

@@ -131,7 +131,10 @@ def _class_sources(
 ) -> dict[Location, Source]:
     splits = {dataset: (found.train(), found.validation()) for dataset, found in datasets.items()}
     known = {case.category for train, _ in splits.values() for case in train}
-    require_classes([*recipe.classes, *recipe.held_out], known)
+    # A list of classes may be another dataset's, but a misspelt held-out class would be trained on.
+    _require_classes([*recipe.held_out, *(recipe.classes if known.isdisjoint(recipe.classes) else ())], known)
+    if absent := sorted(set(recipe.classes) - known):
+        log.warning("No dataset has these classes: %s", ", ".join(absent))
     wanted = set(recipe.classes or known) - set(recipe.held_out)
     # LVIS and Visual Genome annotate COCO's photographs, and split them in their own ways.
     tested = {case.photo.coco_id for _, validation in splits.values() for case in validation} - {None}
@@ -157,7 +160,7 @@ def _class_sources(
     return sources
 
 
-def require_classes(names: Sequence[str], known: Collection[str]) -> None:
+def _require_classes(names: Sequence[str], known: Collection[str]) -> None:
     for name in names:
         near = get_close_matches(name, known, n=1)
         require(

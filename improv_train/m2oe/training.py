@@ -65,13 +65,16 @@ def train_m2oe(
         start = read_run(origin) if origin else None
         image_tokenizer = choose_vqgan(weights, vqgan, start.vqgan if start else None, on_the_fly, progress)
         fingerprint = image_tokenizer.fingerprint()
-        image_px = start.model.config.image_px if start and tuned else preset.image_px
+        image_px = start.model.config.image_px if start else preset.image_px
         sources = open_sources(weights, recipe, image_px, None if on_the_fly else fingerprint)
         tokenizer = start.tokenizer if start else _new_tokenizer(init or preset.text_encoder, sources)
         model = start.model if start else _new_model(preset, init, tokenizer, image_tokenizer)
         grammar = Grammar(model.config.vocabulary, tokenizer, model.config.image_tokens)
         batches = Batches(sources, list(weights.values()), recipe, grammar)
         config = _run_config(model.config, preset, init, fingerprint, batches)
+        # What the run that it starts from has seen is not held out either.
+        seen = start.skills.classes if start else frozenset()
+        config["classes"] = sorted(seen.union(*(source.classes for source in sources)))
         if resuming:
             require_same(checkpoint.config(), config, out, RESUME_REMEDY)
     _describe(batches)
@@ -121,7 +124,6 @@ def _run_config(
             {"task": source.task, "cases": source.fingerprint, "share": share}
             for source, share in zip(batches.sources, batches.shares, strict=True)
         ],
-        "classes": sorted({name for source in batches.sources for name in source.classes}),
     }
 
 

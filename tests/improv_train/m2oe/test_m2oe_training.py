@@ -123,6 +123,11 @@ def test_it_starts_from_a_gpt2_in_a_folder_or_from_a_run(train, brief, both, tmp
         torch.testing.assert_close(tuned.token_embed.weight[: len(words)], words)
 
 
+def test_a_class_that_the_first_run_saw_is_not_held_out_from_the_second(train, brief, both, tmp_path):
+    train("second", brief(steps=1, classes=("nut", "zebra")), init=both)
+    assert read_run(tmp_path / "second").skills.classes == {"brick", "leaf", "lemon", "nut", "plum"}
+
+
 def test_an_unreadable_photograph_is_replaced_and_missing_ones_are_named(coco, grammar, tmp_path):
     copy = shutil.copytree(coco, tmp_path / "coco")
     (copy / "train2017" / "1.jpg").write_bytes(b"not an image")
