@@ -22,6 +22,7 @@ bench: .venv/installed-dev $(filter $(DEMO)/papers,$(PAPERS))
 	$(BIN)/python -m benchmarks.harvest $(PAPERS)
 	$(BIN)/python -m benchmarks.cleaning $(PAPERS)
 	$(BIN)/python -m benchmarks.gallery
+	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/improv bench
 
 proof-improv: .venv/installed-demo

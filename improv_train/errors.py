@@ -1,5 +1,6 @@
 """Failures that a user can act on. Each message is one line that names the cause."""
 
+import sys
 from textwrap import shorten
 from typing import Self
 
@@ -9,7 +10,17 @@ class ImprovError(Exception):
 
     @classmethod
     def missing(cls, module: str, extra: str) -> Self:
-        return cls(f'{module} is not installed. In the project\'s folder, run: pip install ".[{extra}]"')
+        """It names the extra's packages, as a wheel leaves no project folder to install them from."""
+        from importlib.metadata import requires
+
+        lines = [line.split(";") for line in requires("improv-toolkit") or () if ";" in line]
+        wanted = [f'"{name.strip()}"' for name, marker in lines if marker.split()[-1].strip("'\"") == extra]
+        command = (
+            f'"{sys.executable}" -m pip install'
+            if " " in sys.executable
+            else f"{sys.executable} -m pip install"
+        )
+        return cls(f"{module} is not installed. For the {extra} extra, run: {command} {' '.join(wanted)}")
 
 
 class UsageError(ImprovError):

@@ -99,7 +99,7 @@ def box_mask(*boxes: Box) -> Image.Image:
 
 
 def split_patches(hole: Image.Image, shown: Image.Image | None = None) -> Patches:
-    """Hides every patch that the hole touches: a visible strip of it would pass for part of the answer."""
+    """Hides every patch that the hole touches: a visible strip of it would stay black in the answer."""
     hidden = _touched(hole)
     visible = ~hidden if shown is None else _touched(shown) & ~hidden
     return Patches(np.flatnonzero(visible), np.flatnonzero(hidden))

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import tee
 from pathlib import Path
@@ -19,6 +20,7 @@ from improv_train.query_folder import answer_paths, readable
 from improv_train.settings import IMAGE_PX
 
 Pair = tuple[ImageSource, ImageSource]
+SAVED_AT_ONCE = 8
 CANVAS_SIZE = (IMAGE_PX, IMAGE_PX)
 
 
@@ -103,10 +105,15 @@ class Prompter:
                 pending.append(path)
                 yield image
 
-        saved = []
-        for answer in self.prompt_many(queries(), examples, text, grid):
-            saved.append(answer.save(pending.popleft())[0])
-            progress(len(saved), len(paths), "")
+        # Drawing and compressing the pictures takes longer than a GPU takes to answer.
+        saving = []
+        with ThreadPoolExecutor(SAVED_AT_ONCE) as threads:
+            for answer in self.prompt_many(queries(), examples, text, grid):
+                saving.append(threads.submit(answer.save, pending.popleft()))
+                if len(saving) > SAVED_AT_ONCE:
+                    saving[-SAVED_AT_ONCE - 1].result()
+                progress(len(saving), len(paths), "")
+        saved = [files.result()[0] for files in saving]
         require(saved, f"no file in {folder} is an image that can be read")
         return saved
 

@@ -84,7 +84,8 @@ def test_missing_extra_gives_the_line_that_installs_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "open_clip", None)
     result = improv("tokenize D")
     assert result.exit_code == 1
-    assert 'pip install ".[train]"' in result.stderr
+    assert f"{sys.executable} -m pip install " in result.stderr
+    assert ('"open-clip-torch>=' in result.stderr, "pytest" in result.stderr) == (True, False)
 
 
 @pytest.mark.parametrize(
