@@ -1,16 +1,18 @@
 """Runs the commands and the code of the manual's pages, from data to a model to a score."""
 
+import re
 import shlex
 import shutil
 from dataclasses import replace
 
 import pytest
 from PIL import Image
+from typer.main import get_command
 from typer.testing import CliRunner
 
 import improv_train as api
 from improv_train import cli
-from tests.documented import commands, run_python
+from tests.documented import ROOT, commands, run_python
 from tests.improv_train.evaluation.folders import photograph, write_pairs, write_pascal_5i
 from tests.improv_train.figures import write_dataset
 
@@ -64,3 +66,18 @@ def test_training_in_python(desk, monkeypatch, vqgan, quick):
 def test_published_models_page(desk, run, tokenized):
     stand_ins = {"improv-v1": str(run), "mae-vqgan-cvf": str(run), "DATA": str(tokenized)}
     assert "Model in RUN" in follow("docs/published-models.md", "Published models", **stand_ins)[-1]
+
+
+def test_every_documented_command_parses():
+    """Also those that need a download or a GPU."""
+    group = get_command(cli.app)
+    pages = ["README.md", *(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+    lines = [line for page in pages for section in commands(page).values() for line in section]
+    calls = [
+        shlex.split(match[1])
+        for line in lines
+        if (match := re.search(r"(?:^improv|-m improv_train) (.*)", line))
+    ]
+    for name, *words in calls:
+        group.commands[name].make_context(name, words)
+    assert {name for name, *_ in calls} >= {"fit-vqgan", "tokenize", "train", "prompt", "eval"}

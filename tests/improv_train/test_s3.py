@@ -50,4 +50,4 @@ def test_missing_s3fs_gives_the_line_that_installs_it():
         "import sys; sys.modules['s3fs'] = None; from improv_train.storage import locate; locate('s3://a/b')"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert result.stderr.endswith('pip install ".[s3]"\n')
+    assert '-m pip install "s3fs>=' in result.stderr
