@@ -22,7 +22,7 @@ from improv_train.m2oe.settings import M2OE_PRESETS, MAX_EXAMPLES, M2oePreset, T
 from improv_train.m2oe.vocabulary import LEARNED_WORDS, learn_tokenizer
 from improv_train.progress import Progress, no_progress
 from improv_train.settings import LEARNED_TEXT_ENCODER
-from improv_train.speed.timing import time_items
+from improv_train.speed.timing import fastest_round
 from improv_train.vqgan.encoder import Encoder
 from improv_train.vqgan.fit import SMALL
 from improv_train.vqgan.model import Vqgan, VqganConfig
@@ -161,5 +161,5 @@ def _compare_layer(model: M2oeGpt, attributes: torch.Tensor) -> tuple[float, flo
 
 
 def _fastest(call: Callable[[], Result], repeats: int) -> tuple[Result, float]:
-    timings = [time_items((call() for _ in count()), warmup=0, timed=1) for _ in range(repeats)]
-    return timings[0][0][0], min(seconds for _, seconds in timings)
+    (result,), seconds = fastest_round((call() for _ in count()), warmup=0, timed=1, rounds=repeats)
+    return result, seconds

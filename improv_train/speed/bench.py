@@ -26,7 +26,7 @@ from improv_train.speed.evaluation import time_evaluation
 from improv_train.speed.figures import generate_figures
 from improv_train.speed.reference import reference_batches, reference_steps
 from improv_train.speed.report import Report
-from improv_train.speed.timing import time_items
+from improv_train.speed.timing import fastest_round, time_items
 from improv_train.storage import Location, locate
 from improv_train.trainer import Trainer
 from improv_train.training import preset_config
@@ -45,12 +45,13 @@ class Workload:
     timed_steps: int
     loader_samples: int = 256
     queries: int = 16
+    rounds: int = 1  # of the timed steps; the fastest counts
     vqgan: VqganConfig = VqganConfig()  # noqa: RUF009 (it is frozen)
 
 
 # Many more images than the loader can have ready, so that a slow loader shows.
 ON_GPU = Workload(figures=2048, batch_size=2048, warmup_steps=4, timed_steps=16, queries=512)
-ON_CPU = Workload(figures=32, batch_size=8, warmup_steps=1, timed_steps=1)
+ON_CPU = Workload(figures=32, batch_size=8, warmup_steps=1, timed_steps=1, rounds=4)
 LOADER_BATCH_SIZE = 32
 
 
@@ -97,14 +98,15 @@ def bench(
 
         progress(4, 6, "the reference recipe")
         micro_batch_size = min(work.batch_size, recipe.micro_batch_size or default_micro_batch(device))
-        _, reference_s = time_items(
+        _, reference_s = fastest_round(
             reference_steps(model, vqgan, samples, recipe, micro_batch_size),
             work.warmup_steps,
             work.timed_steps,
+            work.rounds,
         )
         progress(5, 6, "our trainer")  # last, because it compiles the model in place
         with closing(Trainer(model, Inpainting(batches, Encoder(vqgan, device)), recipe).steps(0)) as steps:
-            timed, ours_s = time_items(steps, work.warmup_steps, work.timed_steps)
+            timed, ours_s = fastest_round(steps, work.warmup_steps, work.timed_steps, work.rounds)
 
     images = work.timed_steps * work.batch_size
     return Report(

@@ -20,3 +20,9 @@ def time_items(
     results = list(islice(items, timed))
     synchronize(best_device())
     return results, clock() - started
+
+
+def fastest_round(items: Iterator[Item], warmup: int, timed: int, rounds: int) -> tuple[list[Item], float]:
+    """Other work on the machine can only slow a round down."""
+    timings = [time_items(items, 0 if number else warmup, timed) for number in range(rounds)]
+    return min(timings, key=lambda timing: timing[1])

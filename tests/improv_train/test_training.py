@@ -19,7 +19,7 @@ from improv_train.data.tokens import stored_vqgans
 from improv_train.improv.batches import Batches
 from improv_train.improv.text import LEARNED, tokenize_texts
 from improv_train.weights import read_weights
-from tests.improv_train.figures import write_dataset
+from tests.improv_train.figures import figure, write_dataset
 
 
 def mix_of(weights, recipe):
@@ -73,13 +73,19 @@ def test_interrupted_and_moved_run_resumes_to_the_same_losses_and_weights(
     torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
-def test_micro_batches_do_not_change_the_losses(tokenized, quick, tmp_path):
+@pytest.fixture
+def float32(monkeypatch):
+    """On a CPU that has bfloat16 too."""
+    monkeypatch.setattr(trainer, "mixed_precision", lambda device: torch.autocast(device.type, enabled=False))
+
+
+def test_micro_batches_do_not_change_the_losses(tokenized, quick, tmp_path, float32):
     whole = api.train(tokenized, tmp_path / "whole", quick())
     parts = api.train(tokenized, tmp_path / "parts", quick(micro_batch_size=3))
     assert validation_losses(parts) == pytest.approx(validation_losses(whole), abs=1e-3)
 
 
-def test_bfloat16_and_loader_workers_train_like_float32(tokenized, quick, tmp_path, monkeypatch):
+def test_bfloat16_and_loader_workers_train_like_float32(tokenized, quick, tmp_path, float32, monkeypatch):
     plain = api.train(tokenized, tmp_path / "plain", quick(steps=2))
     monkeypatch.setattr(
         trainer, "mixed_precision", lambda device: torch.autocast(device.type, torch.bfloat16)
@@ -121,7 +127,7 @@ def test_model_without_text(tokenized, quick, tmp_path):
     api.train(tokenized, tmp_path, replace(quick(steps=1), text_encoder="none"))
     assert not [name for name in read_weights(Checkpoint(tmp_path).path) if "text" in name or "cross" in name]
     with pytest.raises(api.UsageError, match="without text"):
-        api.Prompter(tmp_path).prompt(tmp_path / "query.png", text="segment")
+        api.Prompter(tmp_path).prompt(figure(0), text="segment")
 
 
 @pytest.mark.parametrize(("split", "empty"), [("train", "validation"), ("val", "training")])

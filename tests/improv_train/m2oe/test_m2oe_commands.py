@@ -1,17 +1,21 @@
 import json
+import shlex
 import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
 import improv_train as api
+from improv_train import cli
 from improv_train.data.regions import Box, Region
 from improv_train.images import read_image, to_image
 from improv_train.m2oe.answering import Answerer, Reply
 from improv_train.m2oe.bench import Workload
 from improv_train.m2oe.caption_metrics import Captioned, dense_map
+from tests.documented import commands, run_python
 from tests.improv_train.test_cli import improv
 
 
@@ -56,6 +60,21 @@ def test_prompts_give_a_mask_or_a_boxed_caption_at_the_querys_size(here, both, c
         assert f"Bboxes: {[left, top, right, bottom]}. Caption:" in printed
     succeeds("prompt {run} --query {coco}/val2017 --class leaf --out all --batch-size 3", run=both, coco=coco)
     assert len(list(here.glob("all/*.canvas.png"))) == 8
+
+
+def test_the_manuals_prompts_and_python_run(here, both, coco, capsys):
+    for name, target in {"RUN": both, "COCO": coco, "photo.png": "in.png", "other.png": "in.png"}.items():
+        (here / name).symlink_to(target)
+    for line in commands("docs/m2oegpt.md")["Commands"]:
+        if line.startswith("improv prompt"):
+            assert CliRunner().invoke(cli.app, shlex.split(line)[1:]).exit_code == 0, line
+    assert {path.stem for path in here.glob("*.canvas.png")} == {
+        "answer.canvas",
+        "boxed.canvas",
+        "named.canvas",
+    }
+    assert run_python("docs/m2oegpt.md", "Python", here)["mask"].size == (120, 80)
+    assert "Category: " in capsys.readouterr().out
 
 
 def test_figure_shards_train_a_captioner(here, tokenized):

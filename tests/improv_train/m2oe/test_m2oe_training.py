@@ -16,13 +16,6 @@ from improv_train.m2oe.vocabulary import Mark
 
 
 @pytest.fixture
-def float32(monkeypatch):
-    monkeypatch.setattr(
-        "improv_train.trainer.mixed_precision", lambda device: torch.autocast("cpu", enabled=False)
-    )
-
-
-@pytest.fixture
 def train(coco, genome, scene_vqgan, tmp_path):
     return lambda name, preset, **options: api.train_m2oe(
         [coco, genome], tmp_path / name, preset, vqgan=scene_vqgan, **options
@@ -86,7 +79,10 @@ def test_a_resumed_run_with_dropout_and_muon_equals_an_unbroken_one(train, brief
         train("broken", replace(preset, tags=False))
 
 
-def test_passes_and_compiled_blocks_leave_the_losses_as_they_are(train, brief, float32, monkeypatch):
+def test_passes_and_compiled_blocks_leave_the_losses_as_they_are(train, brief, monkeypatch):
+    monkeypatch.setattr(
+        "improv_train.trainer.mixed_precision", lambda device: torch.autocast("cpu", enabled=False)
+    )
     monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="aot_eager"))
     preset = partial(brief, named_share=0, steps=2)
     plain = train("plain", preset())[-1]
