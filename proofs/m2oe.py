@@ -13,7 +13,7 @@ from proofs.m2oe_data import write_coco, write_visual_genome
 SCENES, UNSEEN_SCENES, CASES = 12_000, 400, 500
 HELD_OUT = "nut"
 TARGET_MIOU, TARGET_LEAD = 0.6, 0.3
-TARGET_BOX_IOU, TARGET_CLASS_ACCURACY = 0.5, 0.9
+TARGET_BOX_IOU, TARGET_BLEU, TARGET_CLASS_ACCURACY = 0.5, 0.6, 0.9
 
 
 def train(folder: Path) -> None:
@@ -43,11 +43,14 @@ def reaches_targets(scores: dict[str, float]) -> bool:
     return (
         scores["miou"] >= max(TARGET_MIOU, scores["other_class_miou"] + TARGET_LEAD)
         and scores["box_iou"] >= max(TARGET_BOX_IOU, scores["other_class_box_iou"] + TARGET_LEAD)
+        and scores["bleu4"] >= max(TARGET_BLEU, scores["other_class_bleu4"] + TARGET_LEAD)
         and scores["class_accuracy"] >= TARGET_CLASS_ACCURACY
     )
 
 
 def main(folder: Path) -> None:
+    if not shutil.which("java"):
+        sys.exit("The captions' mAP needs Java: install it, so that `java` is on PATH.")
     started = time.monotonic()
     train(folder)
     results = score(folder, "segmentation", "coco"), score(folder, "captioning", "visual-genome")

@@ -11,6 +11,27 @@ from improv_train.data.regions import Box, Case, Photo, Region, class_name, grou
 from improv_train.errors import UsageError
 
 COCO_PATTERNS = ("instances_train*.json", "instances_val*.json", "lvis_v*_train.json", "lvis_v*_val.json")
+# Classes of COCO that LVIS spells otherwise. Unmatched, they would pass for classes that no run has seen.
+COCO_NAMES = {
+    "bus (vehicle)": "bus",
+    "car (automobile)": "car",
+    "cellular telephone": "cell phone",
+    "computer keyboard": "keyboard",
+    "doughnut": "donut",
+    "fireplug": "fire hydrant",
+    "hair dryer": "hair drier",
+    "laptop computer": "laptop",
+    "microwave oven": "microwave",
+    "mouse (computer equipment)": "mouse",
+    "necktie": "tie",
+    "orange (fruit)": "orange",
+    "remote control": "remote",
+    "ski": "skis",
+    "sofa": "couch",
+    "television set": "tv",
+    "train (railroad vehicle)": "train",
+    "wineglass": "wine glass",
+}
 Side = Annotated[int, Meta(gt=0)]
 
 
@@ -64,6 +85,8 @@ def _read(path: Path) -> list[Case]:
     root = root / "images" if (root / "images").is_dir() else root
     split_folder = path.stem.removeprefix("instances_")
     names = {category.id: class_name(category.name) for category in content.categories}
+    if path.name.startswith("lvis"):
+        names = {number: COCO_NAMES.get(name, name) for number, name in names.items()}
     photos, incomplete = {}, set()
     for image in content.images:
         place = (split_folder, image.file_name) if image.file_name else image.coco_url.split("/")[-2:]

@@ -1,5 +1,6 @@
 """Reads region descriptions as Visual Genome publishes them, and gives each the class that it is about."""
 
+import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from msgspec import Struct
 from improv_train.data.coco import Side
 from improv_train.data.regions import Box, Case, Photo, Region, class_name, group_cases, read_json
 from improv_train.errors import UsageError
+
+log = logging.getLogger(__name__)
 
 REGIONS_FILE, OBJECTS_FILE, IMAGES_FILE = "region_descriptions.json", "objects.json", "image_data.json"
 VALIDATION_EVERY = 20  # it has no split, so the images whose id this divides are held out
@@ -66,6 +69,7 @@ class VisualGenome:
 
     @cached_property
     def _splits(self) -> tuple[list[Case], list[Case]]:
+        log.info("Matching the regions of %s to its objects, which takes minutes at full size", self.folder)
         described = list(self._described())
         counts = Counter(region.category for _, _, region in described)
         if not (common := {name for name, count in counts.items() if count > MIN_DESCRIPTIONS}):

@@ -45,6 +45,8 @@ class CaptionScorer:
         if boxes and not shutil.which("java"):
             raise ImprovError("mAP rests on METEOR, which needs Java: install it, so that `java` is on PATH")
         self.boxes = boxes
+        if boxes:  # so that a broken Java costs no decoding
+            self._meteors({0: ["a"]}, {0: ["a"]})
 
     def score(self, cases: Sequence[Captioned]) -> dict[str, Estimate]:
         """BLEU-4 and mAP are of all cases together, and so have no interval."""
@@ -56,12 +58,21 @@ class CaptionScorer:
         }
         if self.boxes:
             nearest = {number: [_words(case.nearest)] for number, case in enumerate(cases)}
-            scores["map"] = Estimate(dense_map(cases, self._meteor.compute_score(nearest, answers)[1]))
+            scores["map"] = Estimate(dense_map(cases, self._meteors(nearest, answers)))
             scores["box-iou"] = estimate([case.box_iou for case in cases])
             scores["class-accuracy"] = estimate(
                 [case.answer.category == case.nearest.category for case in cases]
             )
         return scores
+
+    def _meteors(self, truths: dict[int, list[str]], answers: dict[int, list[str]]) -> list[float]:
+        try:
+            return list(self._meteor.compute_score(truths, answers)[1])
+        except (OSError, ValueError) as error:
+            raise ImprovError(f"METEOR's Java process failed ({error}): check that `java` runs") from error
+        finally:
+            if self._meteor.lock.locked():  # left so by any exception, and its destructor would wait for ever
+                self._meteor.lock.release()
 
     @cached_property
     def _meteor(self) -> Any:

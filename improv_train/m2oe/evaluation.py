@@ -31,6 +31,7 @@ PUBLISHED = {
     "cider": (0.657, 0.869, 0.609, 0.622),
     "map": (0.002, 0.109, 0.008, 0.015),
 }
+LVIS_NOTE = "Many validation photographs of LVIS are training photographs of COCO, with other annotations."
 SOURCE = "The published figures are of the full-size model, on the authors' cases of COCO and Visual Genome."
 
 
@@ -81,6 +82,7 @@ def evaluate_m2oe(
     if folder and earlier:
         require_same(earlier.inputs, inputs, folder, RESUME_REMEDY)
     notes = [LEGEND, SOURCE] if asked is not Task.FIGURE else []
+    notes += [LVIS_NOTE] if "lvis" in str(data).lower() else []
     report = Report(str(run), asked, seed, earlier.rows if earlier else [], notes, inputs)
 
     for part, choice, count in plan[len(report.rows) :]:

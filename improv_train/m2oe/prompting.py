@@ -181,8 +181,9 @@ class M2oePrompter:
             mask.size == image.size,
             f"an example's mask is {mask.width}x{mask.height}, and its image {image.width}x{image.height}",
         )
-        require(mask.getbbox(), "an example's mask looks all black: make it white on the class")
-        return Pair(resized(image, side_px), mask_pixels(mask.convert("L"), side_px))
+        small = mask_pixels(mask.convert("L"), side_px)
+        require(small.any(), f"an example's mask is all black at the model's {side_px} pixels")
+        return Pair(resized(image, side_px), small)
 
     def _answer(self, query: Image.Image, episode: Episode, reply: Reply) -> Answer:
         output, picture = reply.output, draw_prompt(self.answerer, episode, reply.output)

@@ -53,7 +53,10 @@ class Trained:
 def load_answerer(run: Path, batch_size: int | None = None) -> tuple[Answerer, Skills]:
     require(batch_size is None or batch_size > 0, f"batch size must be above 0, not {batch_size}")
     trained, device = read_run(run), best_device()
-    model, encoder = trained.model.to(device).eval(), Encoder(trained.vqgan, device, compiled=False)
+    model, encoder = (
+        trained.model.to(device).eval(),
+        Encoder(trained.vqgan, device, "float32", compiled=False),
+    )
     grammar = Grammar(model.config.vocabulary, trained.tokenizer, model.config.image_tokens)
     return Answerer(model, grammar, encoder, batch_size or BATCH_SIZE), trained.skills
 

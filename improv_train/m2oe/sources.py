@@ -70,7 +70,11 @@ class ClassEpisodes:
         if self.task is Task.CAPTION:  # a crop or a flip could make the caption untrue
             return Pair(case.pixels(self.image_px), case.regions[rng.integers(len(case.regions))])
         if self.crop_share is None:
-            return Pair(case.pixels(self.image_px), case.mask(self.image_px))
+            if not (mask := case.mask(self.image_px)).any():  # a black answer would match it perfectly
+                raise CorruptSample(
+                    f"the {case.category} in {case.photo.path} vanishes at {self.image_px} pixels"
+                )
+            return Pair(case.pixels(self.image_px), mask)
         box = case.draw_crop(rng) if rng.random() < self.crop_share else None
         image, mask = case.pixels(self.image_px, box), case.mask(self.image_px, box)
         return Pair(image.flip(-1), mask.flip(-1)) if rng.random() < 0.5 else Pair(image, mask)

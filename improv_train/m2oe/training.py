@@ -36,7 +36,8 @@ from improv_train.world import join_world
 
 log = logging.getLogger(__name__)
 
-TEMPLATE_REPEATS = 1000  # so that a learned tokenizer spells its words with a token each
+# The template has to be common, for a learned tokenizer to spell its words with a token each.
+TEMPLATE_REPEATS, TEXTS_PER_TEMPLATE = 1000, 60
 
 
 def train_m2oe(
@@ -91,7 +92,10 @@ def train_m2oe(
 
 def _new_tokenizer(source: str | Path, sources: Sequence[Source]) -> Tokenizer:
     if source == LEARNED_TEXT_ENCODER:
-        return learn_tokenizer(chain(TEMPLATE * TEMPLATE_REPEATS, *(each.train.texts() for each in sources)))
+        texts = [text for each in sources for text in each.train.texts()]
+        return learn_tokenizer(
+            chain(TEMPLATE * max(TEMPLATE_REPEATS, len(texts) // TEXTS_PER_TEMPLATE), texts)
+        )
     return read_tokenizer(source)
 
 

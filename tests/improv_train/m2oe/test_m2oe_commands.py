@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from typer.testing import CliRunner
 
@@ -15,6 +16,8 @@ from improv_train.images import read_image, to_image
 from improv_train.m2oe.answering import Answerer, Reply
 from improv_train.m2oe.bench import Workload
 from improv_train.m2oe.caption_metrics import Captioned, dense_map
+from improv_train.m2oe.sequence import Episode, Pair
+from improv_train.m2oe.settings import Task
 from tests.documented import commands, run_python
 from tests.improv_train.test_cli import improv
 
@@ -108,6 +111,15 @@ def test_an_interrupted_evaluation_resumes(both, coco, tmp_path):
         api.evaluate_m2oe(both, "segmentation", coco, tmp_path, **options, seed=1)
     resumed = api.evaluate_m2oe(both, "segmentation", coco, tmp_path, **options)
     assert resumed == api.evaluate_m2oe(both, "segmentation", coco, **options)
+
+
+def test_the_querys_true_output_is_withheld(both):
+    answerer, image = api.M2oePrompter(both).answerer, torch.arange(36) % 32
+    told, untold = (
+        answerer.prompts([Episode(Task.SEGMENT, [Pair(image, image), Pair(image, truth)])])
+        for truth in (image, None)
+    )
+    assert torch.equal(told.tokens, untold.tokens)
 
 
 def test_true_masks_score_perfectly(both, coco, oracle):

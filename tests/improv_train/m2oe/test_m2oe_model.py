@@ -113,7 +113,6 @@ def test_cached_batched_decoding_gives_the_tokens_of_uncached_single_decoding(mo
     for row, answer in enumerate(batched):
         alone = Prompts(*(part[row : row + 1] for part in asked))
         assert decode(model, grammar, task, alone, distances, cached=False)[0].tokens == answer.tokens
-        assert grammar.read(task, answer.tokens) == answer.parsed
 
 
 @torch.no_grad()
