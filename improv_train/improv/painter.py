@@ -1,6 +1,6 @@
 """Runs a trained model on batches of canvases."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import groupby, islice
@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 import torch
 from PIL import Image
+from torch import Tensor
 
 from improv_train.device import best_device, mixed_precision
 from improv_train.errors import ImprovError, require
@@ -75,10 +76,15 @@ class Painter:
         )
         if self.vqgan.can_encode:
             # The loss never scores a visible patch, so the hole is decoded among the canvas's true codes.
-            codes = self.vqgan.encode(pixels).flatten(1)
+            codes = self._through_vqgan(self.vqgan.encode, pixels).flatten(1)
         else:  # as in the authors' demo, every code is predicted
             codes = hidden = torch.arange(PATCHES, device=self.device).expand(len(batch), -1)
         with mixed_precision(self.device):
             logits = self.model(pixels, text_tokens, visible, hidden)
         codes = codes.scatter(1, hidden, logits.argmax(-1))
-        return [to_image(painted) for painted in self.vqgan.decode(codes.view(-1, GRID, GRID)).cpu()]
+        paintings = self._through_vqgan(self.vqgan.decode, codes.view(-1, GRID, GRID))
+        return [to_image(painted) for painted in paintings.cpu()]
+
+    def _through_vqgan(self, half: Callable[[Tensor], Tensor], batch: Tensor) -> Tensor:
+        """On a CPU, image by image: a batch of the published VQGAN's activations is slower to move."""
+        return torch.cat([half(part) for part in batch.split(1 if batch.is_cpu else len(batch))])
