@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from demo.commands import run
 from demo.pictures import TASKS, random_crop
 from demo.sample_papers import write_papers
-from proofs.commands import run
 
 PROMPT_SEED = 1000  # no sample paper has it, so the model has not seen these crops
 

@@ -1,5 +1,6 @@
 """What writing and reading a run's folder takes, whichever model it trains."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
@@ -29,6 +30,10 @@ def dataset_weights(datasets: Datasets) -> dict[Location, float | None]:
     weights = {locate(dataset): weight for dataset, weight in datasets.items()}
     require(weights, "give at least one dataset")
     require(len(weights) == len(datasets), "a dataset is named twice: give it a weight instead")
+    for dataset, weight in weights.items():
+        require(
+            weight is None or 0 < weight < math.inf, f"the weight of {dataset} must be above 0, not {weight}"
+        )
     return weights
 
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
 
 from improv_train.data.mix import Mix
-from improv_train.data.shards import list_shards, read_samples, write_samples
+from improv_train.data.shards import first_samples, list_shards, write_samples
 from improv_train.data.tokenize import tokenize
 from improv_train.device import best_device
 from improv_train.errors import require
@@ -55,8 +54,8 @@ def loss_by_crops(
     The tiny model trains on the first `images` alone, to see each often as the paper's run sees a figure.
     """
     shards = list_shards(locate(dataset))
-    samples = (sample for shard in shards if shard.split == "train" for sample in read_samples(shard))
-    chosen, validation = list(islice(samples, images)), _validation(dataset, SCORED_IMAGES)
+    chosen = list(first_samples([shard for shard in shards if shard.split == "train"], images))
+    validation = _validation(dataset, SCORED_IMAGES)
     require(
         images <= len(validation.mix.sources[0].train), f"{dataset} has fewer than {images} training images"
     )

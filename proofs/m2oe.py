@@ -6,8 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+from demo.commands import run
 from improv_train.evaluation.report import RESULTS_FILE
-from proofs.commands import run
 from proofs.m2oe_data import write_coco, write_visual_genome
 
 SCENES, UNSEEN_SCENES, CASES = 12_000, 400, 500

@@ -74,8 +74,6 @@ def _fill_weights(given: Mapping[Location, float | None], sources: Sequence[Sour
 
 
 def _share_batch(weights: Mapping[Location, float], batch_size: int) -> list[int]:
-    for dataset, weight in weights.items():
-        require(0 < weight < math.inf, f"the weight of {dataset} must be above 0, not {weight}")
     # Rounding the running total, rather than each share, makes the counts add up to the batch.
     ends = np.round(np.cumsum(list(weights.values())) / sum(weights.values()) * batch_size)
     counts = [int(count) for count in np.diff(ends, prepend=0)]

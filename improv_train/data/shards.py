@@ -3,11 +3,11 @@
 import hashlib
 import json
 import tarfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 
 from improv_train.data.samples import CorruptSample
@@ -41,6 +41,10 @@ def list_shards(dataset: Location) -> list[Shard]:
     shards = _listed_shards(listing) if listing.exists() else _loose_shards(dataset)
     require(shards, f"{dataset} holds no shards: it needs a dataset.json that lists some, or *.tar files")
     return shards
+
+
+def first_samples(shards: Sequence[Shard], count: int) -> Iterator[Sample]:
+    return islice((sample for shard in shards for sample in read_samples(shard)), count)
 
 
 def read_samples(shard: Shard) -> Iterator[Sample]:

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from improv_train.data.order import Order, Spans
 from improv_train.data.samples import first_readable
-from improv_train.errors import require
 from improv_train.m2oe.grammar import Grammar
 from improv_train.m2oe.sequence import Episode, Role, lay_out
 from improv_train.m2oe.settings import M2oeRecipe, Task
@@ -108,6 +107,4 @@ def _shares(sources: Sequence[Source], weights: Sequence[float | None]) -> list[
     if all(weight is None for weight in weights):
         weights = [math.sqrt(len(source.train)) for source in sources]
     filled = [1.0 if weight is None else weight for weight in weights]
-    for source, weight in zip(sources, filled, strict=True):
-        require(0 < weight < math.inf, f"the weight of {source.dataset} must be above 0, not {weight}")
     return [weight / sum(filled) for weight in filled]

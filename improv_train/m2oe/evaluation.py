@@ -31,7 +31,6 @@ PUBLISHED = {
     "cider": (0.657, 0.869, 0.609, 0.622),
     "map": (0.002, 0.109, 0.008, 0.015),
 }
-LVIS_NOTE = "Many validation photographs of LVIS are training photographs of COCO, with other annotations."
 SOURCE = "The published figures are of the full-size model, on the authors' cases of COCO and Visual Genome."
 
 
@@ -66,10 +65,10 @@ def evaluate_m2oe(
     shots = list(dict.fromkeys(shots)) or skills.shots(asked)
     for count in shots:
         skills.require(asked, count)
-    scorer = None if asked is Task.SEGMENT else CaptionScorer(answerer.grammar.has_box(asked))
     parts = open_parts(
         asked, locate(data), skills, answerer.model.config.image_px, cases, OTHER_CLASS in examples
     )
+    scorer = None if asked is Task.SEGMENT else CaptionScorer(answerer.grammar.has_box(asked))
 
     plan = list(product(parts, dict.fromkeys(examples or [SAME_CLASS]), shots))
     inputs = {
@@ -82,7 +81,6 @@ def evaluate_m2oe(
     if folder and earlier:
         require_same(earlier.inputs, inputs, folder, RESUME_REMEDY)
     notes = [LEGEND, SOURCE] if asked is not Task.FIGURE else []
-    notes += [LVIS_NOTE] if "lvis" in str(data).lower() else []
     report = Report(str(run), asked, seed, earlier.rows if earlier else [], notes, inputs)
 
     for part, choice, count in plan[len(report.rows) :]:

@@ -73,8 +73,13 @@ def open_parts(
         shards = open_source(data, None)
         figures = FigureEpisodes(shards, shards.validation, image_px)
         return [Part("", figures, spread(len(figures), cases))]
-    split = ClassEpisodes(task, Cases(annotated.validation()), image_px)
-    require(len(split), f"{data} has no class with two validation images")
+    # Much of what LVIS and Visual Genome validate on, COCO trains on.
+    listed = annotated.validation()
+    unseen = [case for case in listed if case.photo.coco_id not in skills.coco_ids]
+    if len(unseen) < len(listed):
+        log.info("%d cases left out, as the run trained on their photographs", len(listed) - len(unseen))
+    split = ClassEpisodes(task, Cases(unseen), image_px)
+    require(len(split), f"{data} has no class with two validation images that the run did not train on")
     require(
         not two_classes or len(split.cases.by_class) > 1, f"{data} has no other class to take examples of"
     )

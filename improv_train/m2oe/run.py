@@ -25,6 +25,7 @@ class Skills:
 
     tasks: frozenset[Task]
     classes: frozenset[str]
+    coco_ids: frozenset[int]  # of the photographs trained on
     examples: int
     named_share: float
 
@@ -75,7 +76,13 @@ def read_run(run: Path) -> Trained:
         model,
         tokenizer,
         vqgan,
-        Skills(tasks, frozenset(config["classes"]), recipe["examples"], recipe["named_share"]),
+        Skills(
+            tasks,
+            frozenset(config["classes"]),
+            frozenset(config["coco_ids"]),
+            recipe["examples"],
+            recipe["named_share"],
+        ),
     )
 
 

@@ -45,6 +45,7 @@ class Source:
     validation: Split
     classes: list[str]  # those trained on
     fingerprint: str
+    coco_ids: frozenset[int] = frozenset()  # of the photographs trained on
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,7 @@ def _class_sources(
             ClassEpisodes(task, validation, image_px),
             sorted(train.by_class),
             train.fingerprint(),
+            frozenset(id_ for case in train if (id_ := case.photo.coco_id) is not None and id_ not in tested),
         )
     return sources
 

@@ -76,6 +76,8 @@ def train_m2oe(
         # What the run that it starts from has seen is not held out either.
         seen = start.skills.classes if start else frozenset()
         config["classes"] = sorted(seen.union(*(source.classes for source in sources)))
+        trained_on = start.skills.coco_ids if start else frozenset()
+        config["coco_ids"] = sorted(trained_on.union(*(source.coco_ids for source in sources)))
         if resuming:
             require_same(checkpoint.config(), config, out, RESUME_REMEDY)
     _describe(batches)

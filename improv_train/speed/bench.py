@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import torch
 
 from improv_train.data.mix import Mix
-from improv_train.data.shards import Sample, list_shards, read_samples, write_samples
+from improv_train.data.shards import Sample, first_samples, list_shards, write_samples
 from improv_train.data.tokenize import tokenize, write_tokens
 from improv_train.data.tokens import TokenStore
 from improv_train.device import best_device, default_micro_batch, device_name, peak_flops
@@ -124,7 +124,7 @@ def bench(
 
 
 def _first_figures(dataset: Location, limit: int) -> Sequence[Sample]:
-    return list(islice((sample for shard in list_shards(dataset) for sample in read_samples(shard)), limit))
+    return list(first_samples(list_shards(dataset), limit))
 
 
 def _store_cheap_tokens(dataset: Path, codes: int) -> str:

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +21,7 @@ from improv_train.data.annotated import open_annotated
 from improv_train.data.bitmaps import decode_image
 from improv_train.data.regions import Cases
 from improv_train.data.samples import CorruptSample
-from improv_train.data.shards import Shard, data_fingerprint, list_shards, read_samples
+from improv_train.data.shards import Shard, data_fingerprint, first_samples, list_shards
 from improv_train.data.views import draw_views
 from improv_train.device import best_device
 from improv_train.errors import ImprovError
@@ -120,7 +119,7 @@ def _annotated_views(dataset: Location, cases: Cases, masks: bool, rng: np.rando
 def _shard_views(shards: list[Shard], rng: np.random.Generator) -> Tensor:
     """[views, 3, 224, 224]: the whole and one crop of the first images."""
     views = []
-    for sample in islice((sample for shard in shards for sample in read_samples(shard)), MAX_IMAGES):
+    for sample in first_samples(shards, MAX_IMAGES):
         with suppress(CorruptSample):  # `tokenize` counts and reports these
             image = decode_image(sample.image)
             views += [view.render(image) for view in draw_views(image.size, ViewSettings(crops=1), rng)]

@@ -7,6 +7,7 @@ from PIL import Image
 from pycocotools import mask as coco_masks
 
 import improv_train as api
+from improv_train.checkpoint import Checkpoint
 from improv_train.data.annotated import open_annotated
 from improv_train.data.regions import Box, Cases
 from improv_train.m2oe.sources import open_sources
@@ -77,6 +78,26 @@ def test_no_dataset_trains_on_a_photograph_that_another_validates_on(tmp_path):
     files = sorted(tmp_path.glob("annotations/*train.json"))
     for source in open_sources(files, api.M2oeRecipe(), 96, None):
         assert [case.photo.coco_id for case in source.train.cases] == [2, 3, 4, 5]
+
+
+def test_no_score_is_of_a_photograph_trained_on_or_of_a_vanished_object(tmp_path, scene_vqgan, brief):
+    for version, train, validation in (1, range(6), [6, 7]), (2, [20, 21], range(4, 10)):
+        write_instances(tmp_path, f"lvis_v{version}_train.json", train)
+        other = write_instances(tmp_path, f"lvis_v{version}_val.json", validation)
+    run = tmp_path / "run"
+    api.train_m2oe(other.with_name("lvis_v1_train.json"), run, brief(steps=1), vqgan=scene_vqgan)
+    assert api.evaluate_m2oe(run, "segmentation", other, shots=[0]).rows[0].cases == 4  # 6 to 9
+
+    content = json.loads(other.read_text())
+    content["annotations"][-1]["segmentation"] = [[0.1, 0.1, 0.2, 0.1, 0.2, 0.2]]
+    write_json(other, content)
+    assert api.evaluate_m2oe(run, "segmentation", other, shots=[0]).rows[0].cases == 3
+
+
+def test_loader_workers_change_no_loss(both, coco, genome, scene_vqgan, brief, tmp_path, monkeypatch):
+    monkeypatch.setattr("improv_train.loader.loader_workers", lambda device: 1)
+    losses = api.train_m2oe([coco, genome], tmp_path, brief(held_out=("nut",)), vqgan=scene_vqgan)
+    assert losses == Checkpoint(both).history()
 
 
 def test_a_region_takes_the_class_of_the_named_object_that_it_covers(tmp_path, monkeypatch):
