@@ -6,7 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 import improv_train as api
+from improv_train import trainer
 from tests.improv_train.figures import write_dataset
+from tests.improv_train.two_processes import full_precision
 
 MIRRORS = ("IMPROV_VQGAN_URL", "IMPROV_MAE_VQGAN_URL")
 
@@ -16,6 +18,11 @@ def no_downloads(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("TORCH_HOME", str(tmp_path_factory.mktemp("torch")))
     for variable in MIRRORS:
         monkeypatch.setenv(variable, "no-such-url")
+
+
+@pytest.fixture
+def float32(monkeypatch):
+    monkeypatch.setattr(trainer, "mixed_precision", full_precision)
 
 
 @pytest.fixture(scope="session")

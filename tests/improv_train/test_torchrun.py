@@ -16,7 +16,7 @@ from tests.improv_train.two_processes import PRESET
 from tests.s3_server import free_ports
 
 
-def test_two_processes_tokenize_train_stop_and_resume_like_one(tokenized, vqgan, tmp_path):
+def test_two_processes_tokenize_train_stop_and_resume_like_one(tokenized, vqgan, tmp_path, float32):
     shutil.copytree(tokenized, tmp_path / "data", ignore=shutil.ignore_patterns("tokens"))
     loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]

@@ -73,12 +73,6 @@ def test_interrupted_and_moved_run_resumes_to_the_same_losses_and_weights(
     torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
-@pytest.fixture
-def float32(monkeypatch):
-    """On a CPU that has bfloat16 too."""
-    monkeypatch.setattr(trainer, "mixed_precision", lambda device: torch.autocast(device.type, enabled=False))
-
-
 def test_micro_batches_do_not_change_the_losses(tokenized, quick, tmp_path, float32):
     whole = api.train(tokenized, tmp_path / "whole", quick())
     parts = api.train(tokenized, tmp_path / "parts", quick(micro_batch_size=3))

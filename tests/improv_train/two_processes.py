@@ -8,9 +8,10 @@ from multiprocessing import active_children, current_process
 from pathlib import Path
 
 import pytest
+import torch
 
 import improv_train as api
-from improv_train import loader
+from improv_train import loader, trainer
 
 TINY = api.PRESETS["tiny"]
 # Passes of unequal size, and more processes than validation shards.
@@ -19,7 +20,13 @@ PRESET = replace(
 )
 
 
+def full_precision(device):
+    """In bfloat16, which some CPUs have, rounding depends on the number of threads and the size of a pass."""
+    return torch.autocast(device.type, enabled=False)
+
+
 def main(folder, vqgan):
+    trainer.mixed_precision = full_precision
     summary = api.tokenize(folder / "data", vqgan, api.ViewSettings(crops=3))
     assert (summary.images, summary.shards_reused) == (16, 0)
     api.train(folder / "data", folder / "unbroken", PRESET)

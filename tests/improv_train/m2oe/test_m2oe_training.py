@@ -79,10 +79,7 @@ def test_a_resumed_run_with_dropout_and_muon_equals_an_unbroken_one(train, brief
         train("broken", replace(preset, tags=False))
 
 
-def test_passes_and_compiled_blocks_leave_the_losses_as_they_are(train, brief, monkeypatch):
-    monkeypatch.setattr(
-        "improv_train.trainer.mixed_precision", lambda device: torch.autocast("cpu", enabled=False)
-    )
+def test_passes_and_compiled_blocks_leave_the_losses_as_they_are(train, brief, monkeypatch, float32):
     monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="aot_eager"))
     preset = partial(brief, named_share=0, steps=2)
     plain = train("plain", preset())[-1]
