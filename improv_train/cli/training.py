@@ -47,7 +47,7 @@ def train(
     model: ModelChoice = Architecture.IMPROV,
     preset: Annotated[
         str,
-        Option(metavar="NAME", help="tiny, paper, or for IMProv base. It sets the other options' defaults."),
+        Option(metavar="NAME", help="tiny, paper; for IMProv also small, base. It sets the defaults."),
     ] = "paper",
     text_encoder: Annotated[
         str | None,
@@ -61,9 +61,7 @@ def train(
     batch_size: Annotated[int | None, Option(help="Images, or M2oEGPT's sequences, per step.")] = None,
     micro_batch_size: Annotated[int | None, Option(help="As many per pass; fewer need less memory.")] = None,
     learning_rate: Annotated[float | None, Option(help="The peak of the schedule.")] = None,
-    hole_share: Annotated[
-        float | None, Option(help="IMProv: share of steps masked like a 2x2 prompt.")
-    ] = None,
+    hole_share: Annotated[float | None, Option(help="IMProv: share of steps masked like a prompt.")] = None,
     checkpoint_every: Annotated[int | None, Option(help="Steps between validations and saves.")] = None,
     seed: int | None = None,
     vqgan: Annotated[
