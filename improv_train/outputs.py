@@ -23,6 +23,13 @@ def write_png(image: Image.Image, path: Path) -> None:
         image.save(partial, "PNG", pnginfo=info, compress_level=COMPRESS_LEVEL)
 
 
+def answer_pictures(path: Path, inputs: Sequence[ImageSource] = ()) -> tuple[Path, Path]:
+    """An answer and its canvas. Refuses if either would replace an input, or a file that is no answer."""
+    require_writable(path, inputs)
+    require_writable(canvas := path.with_suffix(CANVAS_SUFFIX), inputs)
+    return path, canvas
+
+
 def require_writable(path: Path, inputs: Sequence[ImageSource] = ()) -> None:
     require(path.suffix.lower() == ".png", f"the picture is a PNG, so {path} must end in .png")
     require(not path.exists() or is_ours(path), f"{path} is some other file: choose another --out")

@@ -1,9 +1,11 @@
 """A folder of queries, and where the answer to each goes."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Protocol
 
 from PIL import Image
 
@@ -11,8 +13,16 @@ from improv_train.errors import UsageError, require
 from improv_train.folders import files_under
 from improv_train.images import open_image
 from improv_train.outputs import CANVAS_SUFFIX, is_ours
+from improv_train.progress import Progress
 
 log = logging.getLogger(__name__)
+
+SAVED_AT_ONCE = 8
+
+
+class Saves(Protocol):
+    def save(self, path: Path) -> Sequence[Path]:
+        """The files that it wrote, the answer first."""
 
 
 def answer_paths(folder: Path, out: Path) -> dict[Path, Path]:
@@ -37,10 +47,33 @@ def answer_paths(folder: Path, out: Path) -> dict[Path, Path]:
     return {folder / query: out / name(query) for query in queries}
 
 
-def readable(paths: dict[Path, Path]) -> Iterator[tuple[Image.Image, Path]]:
-    """Each image with the path of its answer. A file that is no image is reported and passed over."""
-    for query, answer in paths.items():
-        try:
-            yield open_image(query), answer
-        except UsageError as error:
-            log.warning("Skipped: %s", error)
+def save_answers(
+    folder: str | Path,
+    paths: dict[Path, Path],
+    answer_all: Callable[[Iterator[Image.Image]], Iterator[Saves]],
+    progress: Progress,
+) -> list[Path]:
+    """Returns the paths of the answers. A file that is no image is reported and passed over."""
+    pending: deque[Path] = deque()
+
+    def queries() -> Iterator[Image.Image]:
+        for query, path in paths.items():
+            try:
+                image = open_image(query)
+            except UsageError as error:
+                log.warning("Skipped: %s", error)
+                continue
+            pending.append(path)
+            yield image
+
+    # Drawing and compressing the pictures takes longer than a GPU takes to answer.
+    saving = []
+    with ThreadPoolExecutor(SAVED_AT_ONCE) as threads:
+        for answer in answer_all(queries()):
+            saving.append(threads.submit(answer.save, pending.popleft()))
+            if len(saving) > SAVED_AT_ONCE:
+                saving[-SAVED_AT_ONCE - 1].result()
+            progress(len(saving), len(paths), "")
+    saved = [files.result()[0] for files in saving]
+    require(saved, f"no file in {folder} is an image that can be read")
+    return saved

@@ -94,14 +94,14 @@ def _check_prompt(
 ) -> None:
     """Before the model loads, which may mean a download."""
     from improv_train.improv.layout import layout_for
-    from improv_train.improv.prompting import answer_files
+    from improv_train.outputs import answer_pictures
 
     layout_for(len(examples), grid)
     inputs = [query, *(path for pair in examples for path in pair), *([mask] if mask else [])]
     for path in inputs:
         require(path.exists(), f"{path} does not exist")
     if not query.is_dir():
-        answer_files(out, inputs)
+        answer_pictures(out, inputs)
 
 
 def _text(text: str, task: str | None, class_name: str | None, level: str | None) -> str:

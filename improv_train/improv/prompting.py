@@ -1,8 +1,6 @@
 """Turns a user's images into canvases, and the painted canvases into answers."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import tee
 from pathlib import Path
@@ -14,13 +12,12 @@ from improv_train.images import ImageSource, open_image, open_mask
 from improv_train.improv.layout import Layout, box_mask, layout_for, split_patches
 from improv_train.improv.painter import Canvas, Painter
 from improv_train.improv.picture import draw_picture
-from improv_train.outputs import CANVAS_SUFFIX, require_writable, write_png
+from improv_train.outputs import answer_pictures, write_png
 from improv_train.progress import Progress, no_progress
-from improv_train.query_folder import answer_paths, readable
+from improv_train.query_folder import answer_paths, save_answers
 from improv_train.settings import IMAGE_PX
 
 Pair = tuple[ImageSource, ImageSource]
-SAVED_AT_ONCE = 8
 CANVAS_SIZE = (IMAGE_PX, IMAGE_PX)
 
 
@@ -34,17 +31,10 @@ class Answer:
 
     def save(self, path: str | Path) -> tuple[Path, Path]:
         """Writes the answer to NAME.png, and the annotated canvas to NAME.canvas.png."""
-        answer, canvas = answer_files(Path(path))
+        answer, canvas = answer_pictures(Path(path))
         write_png(self.image, answer)
         write_png(draw_picture(self.prompt, self.inpainted, self.hole, self.text), canvas)
         return answer, canvas
-
-
-def answer_files(path: Path, inputs: Sequence[ImageSource] = ()) -> tuple[Path, Path]:
-    """Refuses if either would replace one of the inputs, or a file that is no earlier answer."""
-    require_writable(path, inputs)
-    require_writable(canvas := path.with_suffix(CANVAS_SUFFIX), inputs)
-    return path, canvas
 
 
 class Prompter:
@@ -97,25 +87,10 @@ class Prompter:
         paths = answer_paths(Path(folder), Path(out))
         inputs = [source for pair in examples for source in pair]
         for path in paths.values():
-            answer_files(path, inputs)
-        pending: deque[Path] = deque()
-
-        def queries() -> Iterator[Image.Image]:
-            for image, path in readable(paths):
-                pending.append(path)
-                yield image
-
-        # Drawing and compressing the pictures takes longer than a GPU takes to answer.
-        saving = []
-        with ThreadPoolExecutor(SAVED_AT_ONCE) as threads:
-            for answer in self.prompt_many(queries(), examples, text, grid):
-                saving.append(threads.submit(answer.save, pending.popleft()))
-                if len(saving) > SAVED_AT_ONCE:
-                    saving[-SAVED_AT_ONCE - 1].result()
-                progress(len(saving), len(paths), "")
-        saved = [files.result()[0] for files in saving]
-        require(saved, f"no file in {folder} is an image that can be read")
-        return saved
+            answer_pictures(path, inputs)
+        return save_answers(
+            folder, paths, lambda queries: self.prompt_many(queries, examples, text, grid), progress
+        )
 
     def inpaint(self, image: ImageSource, mask: ImageSource, text: str = "") -> Answer:
         """Paints where `mask` is not black. The rest of the image keeps its own pixels."""

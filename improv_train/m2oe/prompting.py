@@ -20,9 +20,9 @@ from improv_train.m2oe.run import load_answerer
 from improv_train.m2oe.sequence import Episode, Pair
 from improv_train.m2oe.settings import Description, Task, task_named
 from improv_train.m2oe.sources import resized
-from improv_train.outputs import CANVAS_SUFFIX, require_writable, write_png
+from improv_train.outputs import answer_pictures, write_png
 from improv_train.progress import Progress, no_progress
-from improv_train.query_folder import answer_paths, readable
+from improv_train.query_folder import answer_paths, save_answers
 
 # An image with its mask, or with the description of one of its objects.
 Example = tuple[ImageSource, ImageSource | Description]
@@ -50,8 +50,7 @@ class Answer:
 
 def answer_files(path: Path, described: bool, inputs: Sequence[ImageSource] = ()) -> list[Path]:
     """Refuses if any would replace one of the inputs, or a file that is no earlier answer."""
-    require_writable(path, inputs)
-    require_writable(canvas := path.with_suffix(CANVAS_SUFFIX), inputs)
+    path, canvas = answer_pictures(path, inputs)
     if not described:
         return [path, canvas]
     text = path.with_suffix(".json")
@@ -123,13 +122,9 @@ class M2oePrompter:
         """Saves an answer for each image under `folder`, and returns their paths."""
         paths = answer_paths(Path(folder), Path(out))
         self._require_free(paths.values(), [], examples, category, task)
-        found, ahead = tee(readable(paths))
-        answers, saved = self.prompt_many((image for image, _ in ahead), examples, category, task), []
-        for (_, path), answer in zip(found, answers, strict=True):
-            saved.append(answer.save(path)[0])
-            progress(len(saved), len(paths), "")
-        require(saved, f"no file in {folder} is an image that can be read")
-        return saved
+        return save_answers(
+            folder, paths, lambda queries: self.prompt_many(queries, examples, category, task), progress
+        )
 
     def _require_free(
         self,
