@@ -15,18 +15,18 @@ from improv_train.evaluation.published import OVERALL, published, source
 from improv_train.evaluation.report import Report, Row
 from improv_train.evaluation.scores import MASK_METRICS, load_metric
 from improv_train.evaluation.scoring import Outcome, Paints, Scorer, summarise
-from improv_train.evaluation.sheet import Extremes, Shown
+from improv_train.evaluation.sheet import SHEET_COLUMNS, Extremes, Shown
 from improv_train.evaluation.sweep import Setting, list_settings
 from improv_train.files import require_same
 from improv_train.improv.painter import Painter
 from improv_train.improv.templates import task_named
 from improv_train.outputs import write_png
 from improv_train.progress import Progress, no_progress
+from improv_train.runs import RESUME_REMEDY
 from improv_train.settings import Sweep
 
 log = logging.getLogger(__name__)
 
-SHEET_COLUMNS = ("example", "its output", "query", "answer", "target")
 LEGEND = "± is half of the 95% confidence interval. Copy answers with the first example's output."
 FEWER_CASES = "A query whose class has too few examples for a setting is left out of that setting's cases."
 
@@ -73,7 +73,7 @@ def evaluate(
     name = type(model).__name__ if painter is model else str(model)
     report = Report(name, task, seed, earlier.rows if earlier else [], inputs=inputs)
     if folder and earlier:
-        require_same(earlier.inputs, inputs, folder, "repeat its settings, or choose another --out")
+        require_same(earlier.inputs, inputs, folder, RESUME_REMEDY)
 
     for number, (setting, splits) in enumerate(plan.items(), 1):
         if any(setting.columns().items() <= row.setting.items() for row in report.rows):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from PIL import Image, ImageDraw, ImageFont
 
+SHEET_COLUMNS = ("example", "its output", "query", "answer", "target")
 CASES_A_SIDE = 6
 CELL_PX, GAP_PX, LINE_PX, MARGIN_PX, FONT_PX = 111, 4, 20, 20, 14
 INK, PAPER = "#24292f", "#f1f3f5"

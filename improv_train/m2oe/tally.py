@@ -5,13 +5,11 @@ from PIL import Image
 
 from improv_train.data.regions import Region
 from improv_train.evaluation.metrics import Estimate, estimate, foreground, iou
-from improv_train.evaluation.sheet import Extremes, Shown
+from improv_train.evaluation.sheet import SHEET_COLUMNS, Extremes, Shown
 from improv_train.m2oe.answering import Answerer, Reply
 from improv_train.m2oe.caption_metrics import Captioned, CaptionScorer
 from improv_train.m2oe.picture import draw_pair
 from improv_train.m2oe.questions import Question
-
-SHEET_COLUMNS = ("example", "its output", "query", "answer", "target")
 
 
 class MaskTally:
