@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from functools import cache, partial
 from http import HTTPStatus
+from itertools import count
 from typing import TypeVar
 
 import msgspec
@@ -27,6 +28,7 @@ BATCH_IDS = 500
 LONE_SURROGATE = re.compile(rb"(?i)\\ud(?:[89ab]\w\w(?!\\ud[c-f])|(?<!\\ud[89ab]\w\w\\ud)[c-f]\w\w)")
 PREPRINT_LEAD_YEARS = 2  # `year` is often the preprint's, so the search starts this much earlier
 COMPLETE_SHARE = 0.9  # of `total`, which is only an estimate
+EMPTY_END_RETRIES = 5
 
 
 class _Ids(msgspec.Struct):
@@ -74,10 +76,20 @@ async def search_page(
         parameters["year"] = f"{years[0] - PREPRINT_LEAD_YEARS}-{years[1]}"
     if cursor.token:
         parameters["token"] = cursor.token
-    page = await client.fetch(_request(client, "search/bulk", parameters), partial(read_search, cursor))
+    empty_pages = count(1)
+
+    def read(reply: Reply) -> _Page:
+        page = read_search(cursor, reply)
+        # Near the estimated total, an empty page may be the true end, but only if it comes again and again.
+        if cursor.token and not page.data and next(empty_pages) <= EMPTY_END_RETRIES:
+            raise Transient(f"Semantic Scholar sent an empty page after {cursor.received} papers")
+        return page
+
+    page = await client.fetch(_request(client, "search/bulk", parameters), read)
 
     received = cursor.received + len(page.data)
-    if not page.token and received < COMPLETE_SHARE * page.total:
+    short = not page.token and received < page.total * (COMPLETE_SHARE if page.data else 1)
+    if short:
         log.warning("Semantic Scholar announced %d papers and sent %d", page.total, received)
     # The venue filter is loose: a name that it does not know can return unrelated papers.
     wanted = set(map(_plain, spellings))
@@ -85,6 +97,7 @@ async def search_page(
     return Page(
         [paper for paper in papers if paper.paper_id and in_years(paper.year, years)],
         Cursor(received, page.token) if page.token else None,
+        lasting=not short,
     )
 
 
@@ -124,12 +137,12 @@ def read_search(cursor: Cursor, reply: Reply) -> _Page:
     return page
 
 
-def read_batch(count: int, reply: Reply) -> list[_Record | None]:
+def read_batch(asked: int, reply: Reply) -> list[_Record | None]:
     if reply.status == HTTPStatus.BAD_REQUEST and b"No valid paper ids" in reply.body:
-        return [None] * count
+        return [None] * asked
     records = _decode(reply, list[_Record | None])
-    if len(records) != count:
-        raise Transient(f"Semantic Scholar sent {len(records)} records for {count} ids")
+    if len(records) != asked:
+        raise Transient(f"Semantic Scholar sent {len(records)} records for {asked} ids")
     return records
 
 

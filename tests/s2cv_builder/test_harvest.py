@@ -196,6 +196,15 @@ def test_a_listing_survives_its_faults(serve, harvest, manifest, service):
     assert harvest(replica, manifest).papers_done == 5
 
 
+@pytest.mark.parametrize(("empty_pages", "listed_at_first"), [(5, 11), (6, 10)])
+def test_an_empty_page_near_the_end_loses_no_paper(serve, harvest, caplog, empty_pages, listed_at_first):
+    replica = serve(*on_arxiv(11), page_size=10)
+    replica.script["semantic_scholar"] += [None] + ["empty"] * empty_pages
+    assert harvest(replica).papers_listed == listed_at_first
+    assert ("announced 11 papers and sent 10" in caplog.text) == (listed_at_first < 11)
+    assert harvest(replica).papers_listed == 11
+
+
 def test_a_listing_that_breaks_off_resumes_at_its_page(serve, harvest):
     replica = serve(*on_arxiv(5), page_size=2)
     replica.script["semantic_scholar"] += [None, None] + ["500"] * 30
