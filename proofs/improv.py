@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 from demo.commands import run
-from improv_train.evaluation.report import RESULTS_FILE
+from improv_train.evaluation.results import RESULTS_FILE
 from improv_train.outputs import write_png
 from proofs.improv_papers import write_papers
 from proofs.improv_scores import draw_trials, run_trials, write_pairs

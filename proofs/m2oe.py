@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from demo.commands import run
-from improv_train.evaluation.report import RESULTS_FILE
+from improv_train.evaluation.results import RESULTS_FILE
 from proofs.m2oe_data import write_coco, write_visual_genome
 
 SCENES, UNSEEN_SCENES, CASES = 12_000, 400, 500

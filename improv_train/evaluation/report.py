@@ -1,28 +1,20 @@
-"""The results of an evaluation, as JSON and as a table."""
+"""The results of an evaluation, and their table."""
 
-import json
-import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field
 
-import msgspec
-
-from improv_train.errors import require
 from improv_train.evaluation.metrics import Estimate
-from improv_train.files import Header, atomic
+from improv_train.files import Header
 
-RESULTS_FILE, TABLE_FILE = "results.json", "results.md"
-RESULTS_KIND, RESULTS_VERSION = "improv eval", 1
+Columns = dict[str, str | int]
 
 
 @dataclass(frozen=True)
 class Row:
     """One setting's scores, by metric. IoUs are fractions, the published ones too."""
 
-    setting: dict[str, str | int]
+    setting: Columns
     cases: int
     scores: dict[str, Estimate]
     copy: dict[str, Estimate] = field(default_factory=dict)  # of answering with the example's output
@@ -39,16 +31,6 @@ class Report:
     inputs: Header = field(default_factory=dict)  # all else that decides the scores
     complete: bool = True
 
-    @classmethod
-    def unfinished(cls, folder: Path) -> "Report | None":
-        """What an interrupted evaluation left. Finished results and foreign files are refused."""
-        with suppress(OSError, msgspec.DecodeError):
-            report = msgspec.json.decode((folder / RESULTS_FILE).read_bytes(), type=cls)
-            if not report.complete:
-                return report
-        require_results_folder(folder)
-        return None
-
     def table(self) -> str:
         """Markdown, aligned so that it also reads in a terminal. Empty columns are left out."""
         records = [_cells(row) for row in self.rows]
@@ -60,23 +42,6 @@ class Report:
         lines.insert(1, ["-" * width for width in widths])
         table = "\n".join(_line(cells, widths) for cells in lines)
         return "\n\n".join([table, *self.notes])
-
-    def save(self, folder: Path, replace: bool = False) -> None:
-        if not replace:
-            require_results_folder(folder)
-        content = {"kind": RESULTS_KIND, "format_version": RESULTS_VERSION, **asdict(self)}
-        for name, text in (RESULTS_FILE, json.dumps(content, indent=2)), (TABLE_FILE, self.table()):
-            with atomic(folder / name) as partial:
-                partial.write_text(text + "\n", encoding="utf-8")
-
-
-def require_results_folder(folder: Path) -> None:
-    """Results take hours, so they replace nothing. Call it before the work starts, too."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    require(existing.is_dir(), f"{existing} is a file, not a folder")
-    require(os.access(existing, os.W_OK), f"{existing} cannot be written to")
-    for name in RESULTS_FILE, TABLE_FILE:
-        require(not (folder / name).exists(), f"{folder} already holds {name}: choose another --out")
 
 
 def _cells(row: Row) -> dict[str, str]:

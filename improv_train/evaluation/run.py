@@ -1,8 +1,7 @@
 """`improv eval` for IMProv: a model and a benchmark's folder, to results and sheets."""
 
-import logging
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -13,19 +12,15 @@ from improv_train.evaluation.embeddings import Embed, clip_embeddings, stored_em
 from improv_train.evaluation.examples import Episode, choose_episodes
 from improv_train.evaluation.published import OVERALL, published, source
 from improv_train.evaluation.report import Report, Row
+from improv_train.evaluation.results import Trial, run_trials, unfinished_results
 from improv_train.evaluation.scores import MASK_METRICS, load_metric
 from improv_train.evaluation.scoring import Outcome, Paints, Scorer, summarise
 from improv_train.evaluation.sheet import SHEET_COLUMNS, Extremes, Shown
 from improv_train.evaluation.sweep import Setting, list_settings
-from improv_train.files import require_same
 from improv_train.improv.painter import Painter
 from improv_train.improv.templates import task_named
-from improv_train.outputs import write_png
 from improv_train.progress import Progress, no_progress
-from improv_train.runs import RESUME_REMEDY
 from improv_train.settings import Sweep
-
-log = logging.getLogger(__name__)
 
 LEGEND = "± is half of the 95% confidence interval. Copy answers with the first example's output."
 FEWER_CASES = "A query whose class has too few examples for a setting is left out of that setting's cases."
@@ -54,7 +49,7 @@ def evaluate(
     """
     task, sweep, folder = task_named(task), sweep or Sweep(), Path(out) if out else None
     require(seed >= 0, f"seed must be 0 or more, not {seed}")
-    earlier = Report.unfinished(folder) if folder else None
+    unfinished_results(folder)  # refuses a wrong folder before any work
     benchmark = read_benchmark(task, Path(data), cases, metrics)
     loaded = {name: load_metric(name) for name in benchmark.metrics}
     painter = Painter.load(model, position_scale, batch_size) if isinstance(model, str | Path) else model
@@ -71,23 +66,17 @@ def evaluate(
         "embeddings": sweep.embeddings and str(sweep.embeddings),
     }
     name = type(model).__name__ if painter is model else str(model)
-    report = Report(name, task, seed, earlier.rows if earlier else [], inputs=inputs)
-    if folder and earlier:
-        require_same(earlier.inputs, inputs, folder, RESUME_REMEDY)
+    notes = [LEGEND, *benchmark.notes, *([FEWER_CASES] if _lacks_cases(benchmark, plan) else [])]
 
-    for number, (setting, splits) in enumerate(plan.items(), 1):
-        if any(setting.columns().items() <= row.setting.items() for row in report.rows):
-            continue
-        log.info("Setting %d of %d: %s", number, len(settings), _describe(setting))
-        outcomes, extremes = _run(scorer, splits, setting, benchmark.metrics[0], progress)
-        rows = report.rows + _rows(task, benchmark, setting, splits, outcomes, painter.reads_text)
-        notes = [LEGEND, *benchmark.notes, *([FEWER_CASES] if _lacks_cases(benchmark, plan) else [])]
-        notes += [source(task, painter.reads_text)] if any(row.published for row in rows) else []
-        report = replace(report, rows=rows, notes=notes, complete=number == len(plan))
-        if folder:
-            write_png(extremes.draw(), folder / _sheet_name(number, setting))
-            report.save(folder, replace=number > 1)
-    return report
+    def run(setting: Setting) -> tuple[list[Row], Extremes]:
+        outcomes, extremes = _run(scorer, plan[setting], setting, benchmark.metrics[0], progress)
+        return _rows(task, benchmark, setting, plan[setting], outcomes, painter.reads_text), extremes
+
+    trials = [
+        Trial(each.columns(), _sheet_name(n, each), partial(run, each)) for n, each in enumerate(plan, 1)
+    ]
+    blank = Report(name, task, seed, [], notes, inputs)
+    return run_trials(blank, trials, source(task, painter.reads_text), folder)
 
 
 def _plan(
@@ -158,10 +147,6 @@ def _rows(
     ]
 
 
-def _describe(setting: Setting) -> str:
-    return ", ".join(f"{name} {value}" for name, value in setting.columns().items())
-
-
 def _sheet_name(number: int, setting: Setting) -> str:
     text = setting.text_name if setting.text_name.isalpha() else "own"
-    return f"sheet-{number:02}-{setting.examples}-{setting.grid}-{setting.shots}-shot-{text}-text.png"
+    return f"{number:02}-{setting.examples}-{setting.grid}-{setting.shots}-shot-{text}-text"

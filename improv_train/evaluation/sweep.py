@@ -6,6 +6,7 @@ from itertools import product
 
 from improv_train.errors import require
 from improv_train.evaluation.benchmarks.benchmark import Benchmark
+from improv_train.evaluation.report import Columns
 from improv_train.improv.layout import GRIDS, ONE_BY_TWO, grid_named, layout_for
 from improv_train.improv.templates import CLASS_FIELD, TEMPLATES, TEXT_LEVELS, template
 from improv_train.settings import EXAMPLE_CHOICES, Sweep
@@ -21,7 +22,7 @@ class Setting:
     text_name: str  # its level, or else the text itself
     text: str  # `{class}` stands for the query's class
 
-    def columns(self) -> dict[str, str | int]:
+    def columns(self) -> Columns:
         return {"examples": self.examples, "grid": self.grid, "shots": self.shots, "text": self.text_name}
 
 

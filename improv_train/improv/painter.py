@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import sha256
-from itertools import groupby, islice
 from pathlib import Path
 from typing import Self
 
@@ -12,8 +11,9 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from improv_train.batching import in_batches
 from improv_train.device import best_device, mixed_precision
-from improv_train.errors import ImprovError, require
+from improv_train.errors import require
 from improv_train.images import to_image, to_pixels
 from improv_train.improv.layout import Patches
 from improv_train.improv.model import Improv
@@ -57,12 +57,7 @@ class Painter:
 
     def paint(self, canvases: Iterable[Canvas]) -> Iterator[Image.Image]:
         """Each whole canvas as the VQGAN draws it, in order. Neighbours with like masks share a batch."""
-        for _, alike in groupby(canvases, lambda canvas: tuple(map(len, canvas.patches))):
-            while batch := list(islice(alike, self.batch_size)):
-                try:
-                    yield from self._paint(batch)
-                except torch.OutOfMemoryError as error:
-                    raise ImprovError("the GPU ran out of memory: lower --batch-size") from error
+        return in_batches(self._paint, canvases, lambda each: tuple(map(len, each.patches)), self.batch_size)
 
     @torch.inference_mode()
     def _paint(self, batch: list[Canvas]) -> list[Image.Image]:

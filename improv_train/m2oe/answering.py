@@ -3,15 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby, islice
 from typing import Any
 
 import torch
 from PIL import Image
 from torch import Tensor
 
+from improv_train.batching import in_batches
 from improv_train.data.regions import Region
-from improv_train.errors import ImprovError
 from improv_train.images import to_image
 from improv_train.loader import to_device
 from improv_train.m2oe.decoding import Prompts, decode
@@ -49,9 +48,7 @@ class Answerer:
 
     def answer(self, episodes: Iterable[Episode]) -> Iterator[Reply]:
         """For the last image of each, in order. Whatever output that image has is withheld."""
-        for _, alike in groupby(episodes, lambda each: (each.task, len(each.pairs), bool(each.name))):
-            while batch := list(islice(alike, self.batch_size)):
-                yield from self._answer_batch(batch)
+        return in_batches(self._answer_batch, episodes, _shape, self.batch_size)
 
     def prompts(self, episodes: Sequence[Episode]) -> Prompts:
         asked = [[*episode.pairs[:-1], Pair(episode.pairs[-1].image, None)] for episode in episodes]
@@ -72,14 +69,15 @@ class Answerer:
         return to_image(self.encoder.vqgan.decode(grid)[0])
 
     def _answer_batch(self, episodes: Sequence[Episode]) -> list[Reply]:
-        try:
-            with torch.autocast(self.encoder.device.type, enabled=False):
-                task, prompts = episodes[0].task, self.prompts(episodes)
-                return [
-                    Reply(parsed if isinstance(parsed, Region) else self.draw_codes(parsed), confidence)
-                    for parsed, _, confidence in decode(
-                        self.model, self.grammar, task, prompts, self.distances
-                    )
-                ]
-        except torch.OutOfMemoryError as error:
-            raise ImprovError("the GPU ran out of memory: give a lower --batch-size") from error
+        with torch.autocast(self.encoder.device.type, enabled=False):
+            answers = decode(
+                self.model, self.grammar, episodes[0].task, self.prompts(episodes), self.distances
+            )
+            return [
+                Reply(parsed if isinstance(parsed, Region) else self.draw_codes(parsed), confidence)
+                for parsed, _, confidence in answers
+            ]
+
+
+def _shape(episode: Episode) -> object:
+    return episode.task, len(episode.pairs), bool(episode.name)

@@ -1,23 +1,21 @@
 """`improv eval` for M2oEGPT: a run and a dataset's validation split, to results and sheets."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 from itertools import product, tee
 from pathlib import Path
 
 from improv_train.checkpoint import Checkpoint
 from improv_train.errors import ImprovError, require
-from improv_train.evaluation.metrics import Estimate
-from improv_train.evaluation.report import Report, Row
-from improv_train.files import require_same
+from improv_train.evaluation.report import Columns, Report, Row
+from improv_train.evaluation.results import Trial, run_trials, unfinished_results
+from improv_train.evaluation.sheet import Extremes
 from improv_train.m2oe.caption_metrics import CaptionScorer
-from improv_train.m2oe.questions import SEEN, open_parts
+from improv_train.m2oe.questions import SEEN, Part, open_parts
 from improv_train.m2oe.run import load_answerer
 from improv_train.m2oe.settings import Task, task_named
 from improv_train.m2oe.tally import CaptionTally, MaskTally
-from improv_train.outputs import write_png
 from improv_train.progress import Progress, no_progress
-from improv_train.runs import RESUME_REMEDY
 from improv_train.storage import Location, locate
 
 CASES = 2000  # the size of the paper's test set of captions
@@ -60,7 +58,7 @@ def evaluate_m2oe(
             choice in (SAME_CLASS, OTHER_CLASS),
             f"M2oEGPT's examples are {SAME_CLASS} or {OTHER_CLASS}, not {choice}",
         )
-    earlier = Report.unfinished(folder) if folder else None
+    unfinished_results(folder)  # refuses a wrong folder before any work
     answerer, skills = load_answerer(Path(run), batch_size)
     shots = list(dict.fromkeys(shots)) or skills.shots(asked)
     for count in shots:
@@ -78,12 +76,8 @@ def evaluate_m2oe(
         "seed": seed,
         "rows": [(part.name, len(part.indices), choice, count) for part, choice, count in plan],
     }
-    if folder and earlier:
-        require_same(earlier.inputs, inputs, folder, RESUME_REMEDY)
-    notes = [LEGEND, SOURCE] if asked is not Task.FIGURE else []
-    report = Report(str(run), asked, seed, earlier.rows if earlier else [], notes, inputs)
 
-    for part, choice, count in plan[len(report.rows) :]:
+    def score(part: Part, choice: str, count: int) -> tuple[list[Row], Extremes]:
         tally = CaptionTally(answerer, scorer) if scorer else MaskTally(answerer)
         asking, ahead = tee(part.questions(count, choice == OTHER_CLASS, seed))
         for question, reply in zip(asking, answerer.answer(each.episode for each in ahead), strict=True):
@@ -91,19 +85,19 @@ def evaluate_m2oe(
             progress(len(tally.cases), len(part.indices), f"{part.name} {choice} {count}-shot")
         if not tally.cases:
             raise ImprovError(f"no validation image of {data} can be read")
-        rows = [*report.rows, _row(part.name, choice, count, len(tally.cases), tally.scores())]
-        report = replace(report, rows=rows, complete=len(rows) == len(plan))
-        if folder:
-            name = f"{part.name}-{choice}-{count}-shot" if part.name else "figures"
-            write_png(tally.extremes.draw(), folder / f"sheet-{name}.png")
-            report.save(folder, replace=len(rows) > 1)
-    return report
+        scores, comparable = tally.scores(), (part.name, choice) == (SEEN, SAME_CLASS)
+        published = {name: PUBLISHED[name][count] for name in scores if comparable and name in PUBLISHED}
+        row = Row(_columns(part, choice, count), len(tally.cases), scores, published=published)
+        return [row], tally.extremes
+
+    trials = [Trial(_columns(*each), _sheet_name(*each), partial(score, *each)) for each in plan]
+    notes = [] if asked is Task.FIGURE else [LEGEND]
+    return run_trials(Report(str(run), asked, seed, [], notes, inputs), trials, SOURCE, folder)
 
 
-def _row(classes: str, choice: str, shots: int, cases: int, scores: dict[str, Estimate]) -> Row:
-    setting: dict[str, str | int] = (
-        {"classes": classes, "examples": choice, "shots": shots} if classes else {}
-    )
-    comparable = (classes, choice) == (SEEN, SAME_CLASS)
-    published = {name: PUBLISHED[name][shots] for name in scores if comparable and name in PUBLISHED}
-    return Row(setting, cases, scores, published=published)
+def _columns(part: Part, choice: str, shots: int) -> Columns:
+    return {"classes": part.name, "examples": choice, "shots": shots} if part.name else {}
+
+
+def _sheet_name(part: Part, choice: str, shots: int) -> str:
+    return f"{part.name}-{choice}-{shots}-shot" if part.name else "figures"

@@ -159,6 +159,18 @@ def test_an_interrupted_sweep_resumes_unless_its_data_changed(tmp_path):
     assert [canvas.text for canvas in oracle.asked] == [*"bbbbcccc"]
 
 
+def test_a_second_evaluation_is_kept_out_of_a_folder_in_use(tmp_path):
+    oracle = Oracle(folders.write_pairs(tmp_path))
+    evaluate = partial(api.evaluate, oracle, "pairs", tmp_path, tmp_path / "out", cases=1)
+
+    def second(*_):
+        with pytest.raises(api.ImprovError, match="another improv command is writing"):
+            evaluate()
+
+    assert evaluate(progress=second).complete
+    assert len(oracle.asked) == 1
+
+
 def test_sheet_keeps_both_ends():
     extremes = Extremes("mse", ["answer"], higher_is_better=False)
     for score in np.random.default_rng(0).permutation(100):
