@@ -2,13 +2,18 @@
 
 import logging
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
+from pycocotools import mask as coco_masks
 
 from improv_train.data.coco import Side
 from improv_train.data.regions import Box, Case, Photo, Region, class_name, group_cases, read_json
@@ -69,7 +74,7 @@ class VisualGenome:
 
     @cached_property
     def _splits(self) -> tuple[list[Case], list[Case]]:
-        log.info("Matching the regions of %s to its objects, which takes minutes at full size", self.folder)
+        log.info("Matching the regions of %s to its objects, which takes a minute at full size", self.folder)
         described = list(self._described())
         counts = Counter(region.category for _, _, region in described)
         if not (common := {name for name, count in counts.items() if count > MIN_DESCRIPTIONS}):
@@ -102,24 +107,39 @@ class VisualGenome:
 
 def _classified(regions: list[_Region], objects: list[_Object], size: tuple[int, int]) -> Iterator[Region]:
     """Of the objects that a phrase names, the one that overlaps its region most gives the class."""
-    named = defaultdict(list)
-    for thing in objects:
-        for name in map(class_name, thing.names):
-            named[_words(name), name].append(Box.from_pixels(thing.x, thing.y, thing.w, thing.h, size))
-    for region in regions:
-        phrase, box = (
-            _words(region.phrase),
-            Box.from_pixels(region.x, region.y, region.width, region.height, size),
-        )
-        overlaps = [
-            (box.iou(other), name)
-            for (words, name), boxes in named.items()
-            if words in phrase
-            for other in boxes
+    things = [(thing.x, thing.y, thing.w, thing.h) for thing in objects]
+    boxes = [(region.x, region.y, region.width, region.height) for region in regions]
+    if not things or not boxes:
+        return
+    overlaps = coco_masks.iou(_cut(boxes, size), _cut(things, size), [0] * len(things))
+    # Few pairs overlap, so only their words are compared.
+    close = np.nonzero(overlaps >= MIN_OVERLAP)
+    pairs = zip(*(part.tolist() for part in (*close, overlaps[close])), strict=True)
+    for number, own in groupby(pairs, itemgetter(0)):
+        region = regions[number]
+        phrase = _words(region.phrase)
+        named = [
+            (overlap, category)
+            for _, thing, overlap in own
+            for words, category in map(_spellings, objects[thing].names)
+            if category and words in phrase
         ]
-        overlap, category = max(overlaps, default=(0, ""))
-        if overlap >= MIN_OVERLAP and category:
-            yield Region(category, box, " ".join(region.phrase.split()))
+        if named:
+            box = Box.from_pixels(region.x, region.y, region.width, region.height, size)
+            yield Region(max(named)[1], box, " ".join(region.phrase.split()))
+
+
+def _cut(boxes: Sequence[tuple[float, ...]], size: tuple[int, int]) -> NDArray[np.float64]:
+    """Left, top, width and height, cut to the image."""
+    corners, sides = np.hsplit(np.array(boxes), 2)
+    start, end = (np.clip(edges, 0, size) for edges in (corners, corners + np.maximum(sides, 0)))
+    return np.hstack([start, end - start])
+
+
+@cache
+def _spellings(name: str) -> tuple[str, str]:
+    """As a phrase would have it, and as a class."""
+    return _words(category := class_name(name)), category
 
 
 def _words(text: str) -> str:
