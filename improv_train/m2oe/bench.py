@@ -56,6 +56,7 @@ class M2oeReport:
     batch_size: int
     single_answers_per_s: list[float]
     batched_answers_per_s: list[float]
+    shared_answers_per_s: list[float]  # of a batch with the same examples, as a folder of queries has
     compared_tokens: int
     cache_ratio: float
     cache_gives_same_tokens: bool
@@ -66,6 +67,7 @@ class M2oeReport:
         rows = {
             "answers/s, one at a time": self.single_answers_per_s,
             f"answers/s, {self.batch_size} at a time": self.batched_answers_per_s,
+            "  with the same examples": self.shared_answers_per_s,
             "published, on a GPU": PUBLISHED_ANSWERS_PER_S,
         }
         same = "the same" if self.cache_gives_same_tokens else "OTHER"
@@ -102,10 +104,14 @@ def bench_m2oe(
             for pairs in torch.randint(256, shape, dtype=torch.uint8)
         ]
 
-    def rate(examples: int, size: int) -> float:
+    def rates(examples: int) -> list[float]:
         progress(examples + 2, steps, f"answers with {examples} examples")
-        asked = episodes(examples, size)
-        return size / _fastest(lambda: list(answerer.answer(asked)), work.repeats)[1]
+        own = episodes(examples, work.batch_size)
+        same = [replace(each, pairs=[*own[0].pairs[:-1], each.pairs[-1]]) for each in own]
+        return [rate(asked) for asked in (own[:1], own, same)]
+
+    def rate(asked: list[Episode]) -> float:
+        return len(asked) / _fastest(lambda: list(answerer.answer(asked)), work.repeats)[1]
 
     progress(0, steps, "the sparse layer")
     sparse = _compare_layer(model, answerer.prompts(episodes(MAX_EXAMPLES, 1)).attributes)
@@ -119,9 +125,7 @@ def bench_m2oe(
         )
         for cached in (True, False)
     )
-    single, batched = zip(
-        *((rate(n, 1), rate(n, work.batch_size)) for n in range(MAX_EXAMPLES + 1)), strict=True
-    )
+    single, batched, shared = zip(*map(rates, range(MAX_EXAMPLES + 1)), strict=True)
     return M2oeReport(
         device_name(device),
         torch.get_num_threads(),
@@ -129,6 +133,7 @@ def bench_m2oe(
         work.batch_size,
         list(single),
         list(batched),
+        list(shared),
         short.length,
         uncached_s / cached_s,
         [answer.tokens for answer in fast] == [answer.tokens for answer in plain],

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from improv_train.m2oe.grammar import Choice, Grammar, Parsed
 from improv_train.m2oe.model import Cache, M2oeGpt
+from improv_train.m2oe.sequence import pair_tokens
 from improv_train.m2oe.settings import Task
 
 PLAUSIBLE_SHARE = 0.01  # of the likeliest code's probability
@@ -33,14 +34,28 @@ class Continuation:
 
     def __init__(self, model: M2oeGpt, prompts: Prompts) -> None:
         self._model, self._position = model, prompts.positions[:, -1:]
-        self._caches = [Cache(prompts.tokens.shape[1] + model.config.image_tokens) for _ in model.blocks]
-        routes = model.route(prompts.attributes)
-        self.states = model.states(prompts.tokens, prompts.positions, routes, self._caches)[:, -1]
+        sequences, length = prompts.tokens.shape
+        self._caches = [Cache(sequences, length + model.config.image_tokens) for _ in model.blocks]
+        if shared := _shared_examples(prompts, pair_tokens(model.config.image_tokens)):
+            self._read(*(part[:1, :shared] for part in prompts))
+        self._read(*(part[:, shared:] for part in prompts))
         self._routes = model.route(prompts.attributes[:, -1:])  # an answer has the attributes of its mark
 
     def append(self, tokens: Tensor) -> None:
         self._position = self._position + 1
         self.states = self._model.states(tokens[:, None], self._position, self._routes, self._caches)[:, 0]
+
+    def _read(self, tokens: Tensor, positions: Tensor, attributes: Tensor) -> None:
+        self.states = self._model.states(tokens, positions, self._model.route(attributes), self._caches)[
+            :, -1
+        ]
+
+
+def _shared_examples(prompts: Prompts, pair_length: int) -> int:
+    """The length of the examples that all of several prompts start with, which need reading only once."""
+    parts = torch.stack(prompts)
+    alike = (parts == parts[:, :1]).flatten(0, 1).all(0)
+    return int(alike.cumprod(0).sum()) // pair_length * pair_length if len(prompts.tokens) > 1 else 0
 
 
 class UncachedContinuation:

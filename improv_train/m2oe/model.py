@@ -68,17 +68,20 @@ class M2oeConfig:
 class Cache:
     """One layer's keys and values, in tensors that are allocated once for a whole answer."""
 
-    def __init__(self, capacity: int) -> None:
-        self._capacity, self._length = capacity, 0
+    def __init__(self, sequences: int, capacity: int) -> None:
+        self._sequences, self._capacity, self._length = sequences, capacity, 0
 
     def extend(self, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-        """Takes and gives [batch, heads, tokens, head width]: the new tokens', and those of all so far."""
+        """Takes and gives [batch, heads, tokens, head width]: the new tokens', and those of all so far.
+
+        A batch of one stands for every sequence.
+        """
         batch, heads, count, width = key.shape
         if not self._length:
-            self._keys, self._values = key.new_empty(2, batch, heads, self._capacity, width)
+            self._keys, self._values = key.new_empty(2, self._sequences, heads, self._capacity, width)
         start, self._length = self._length, self._length + count
         self._keys[:, :, start : self._length], self._values[:, :, start : self._length] = key, value
-        return self._keys[:, :, : self._length], self._values[:, :, : self._length]
+        return self._keys[:batch, :, : self._length], self._values[:batch, :, : self._length]
 
 
 class M2oeGpt(nn.Module):
@@ -128,7 +131,7 @@ class M2oeGpt(nn.Module):
     def states(
         self, tokens: Tensor, positions: Tensor, routes: Routes, caches: list[Cache] | None = None
     ) -> Tensor:
-        """[batch, length, width]. Caches take a whole prompt first, and then one token at a time."""
+        """[batch, length, width]. With caches, the tokens follow those that the caches hold."""
         x = self.dropout(self.token_embed(tokens) + self.position_embed(positions))
         for layer, block in enumerate(self.blocks):
             x = block(x, routes[layer], caches[layer] if caches else None)
@@ -167,7 +170,10 @@ class Attention(nn.Module):
         query, key, value = self.query_key_value(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         if cache:
             key, value = cache.extend(key, value)
+        new, known = query.shape[2], key.shape[2]
+        # `is_causal` is the faster, but would line the new tokens up with the first keys.
+        mask = x.new_ones(new, known, dtype=torch.bool).tril(known - new) if 1 < new < known else None
         mixed = F.scaled_dot_product_attention(
-            query, key, value, dropout_p=self.dropout * self.training, is_causal=x.shape[1] > 1
+            query, key, value, mask, self.dropout * self.training, is_causal=new == known
         )
         return cast(Tensor, self.out(mixed.transpose(1, 2).flatten(2)))

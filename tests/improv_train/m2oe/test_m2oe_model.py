@@ -115,6 +115,21 @@ def test_cached_batched_decoding_gives_the_tokens_of_uncached_single_decoding(mo
         assert decode(model, grammar, task, alone, distances, cached=False)[0].tokens == answer.tokens
 
 
+@pytest.mark.parametrize("shared", [1, 2, 3])
+@torch.no_grad()
+def test_examples_that_a_batch_shares_are_read_once(model, grammar, shared):
+    asked, read = prompts(grammar, Task.SEGMENT, examples=3), []
+    asked.tokens[:, : 75 * shared] = asked.tokens[0, : 75 * shared]
+    plain = UncachedContinuation(model, asked)
+    model.token_embed.register_forward_hook(lambda _, tokens, __: read.append(tokens[0].numel()))
+    cached = Continuation(model, asked)
+    assert sum(read) == asked.tokens.numel() - 2 * 75 * shared
+    for _ in range(2):
+        torch.testing.assert_close(cached.states, plain.states, atol=1e-5, rtol=1e-5)
+        for each in cached, plain:
+            each.append(asked.tokens[:, -2])
+
+
 @torch.no_grad()
 def test_decoding_sees_what_training_saw(model, grammar):
     image, mask = torch.randint(32, (2, 36))
