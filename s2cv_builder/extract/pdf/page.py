@@ -17,6 +17,7 @@ DESCENT = 0.22
 HORIZONTAL = 0.999  # the cosine of a line's slope
 MIN_SIZE_PT = 0.1  # distances are divided by the size
 MAX_SPACE_EM = 0.6  # columns, cells and labels are further apart
+MAX_INDEX_EM = 5.0  # the width of a superscript
 MIN_PROSE_CHARS = 30  # a line this long is no axis label or table cell
 SIZE_TOLERANCE = 0.06  # font expansion varies the size within a paragraph by up to 2%, Word by 4%
 ALIGNED_PT = 3.0  # margin kerning and hanging punctuation move a line's edge this far
@@ -99,8 +100,10 @@ def read_page(index: int, drawing: pymupdf.DisplayList, turns: int = 0) -> Page:
 def _runs_on(left: Line, right: Line) -> bool:
     """MuPDF breaks a line, and its paragraph, at fractions and at stacked indices."""
     size = max(left.size, right.size)
+    # A subscript goes back to where the superscript began, which may be a whole formula.
+    overlap_em = MAX_INDEX_EM if right.size < left.size and not right.has_size_of(left) else 2
     return (
-        -2 * size < right.box.x0 - left.box.x1 < MAX_SPACE_EM * size
+        -overlap_em * size < right.box.x0 - left.box.x1 < MAX_SPACE_EM * size
         and right.box.x0 > left.box.x0
         and abs(right.box.mid_y - left.box.mid_y) < 0.8 * size
         and left.turns == right.turns == 0

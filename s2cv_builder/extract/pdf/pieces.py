@@ -21,6 +21,7 @@ TABLE_ROW_PT = 26.0  # the height of a shaded row of two lines
 MAX_SUBCAPTION_PT = 70.0  # six lines
 MAX_CAPTION_GAP_PT = 30.0  # from a figure down to its caption, with a row of labels between
 BACKDROP_SHARE = 0.1  # of the page's height: a bitmap that goes on so far below a caption is behind the text
+MIN_BACKDROP_LINES = 20  # more than the white margin of a figure lies under
 MAX_BANNER_PT = 72.0  # the coloured band that some journals print across the top
 HEAD_RULE_GAP_PT = 10.0  # from a running head to the rule under it
 
@@ -55,7 +56,8 @@ class Scene:
 
 def read_scene(page: Page, graphics: Graphics, captions: Sequence[Caption], layout: Layout) -> Scene:
     caption_boxes = [caption.box for caption in captions]
-    drawn = list(_drawn_pieces(graphics.strokes, graphics.bitmaps, caption_boxes, page.box))
+    bitmaps = _without_backdrops(graphics.bitmaps, page, layout)
+    drawn = list(_drawn_pieces(graphics.strokes, bitmaps, caption_boxes, page.box))
     # Text on a drawing moves with it, and needs no piece of its own.
     solid = [piece.box.padded(1) for piece in drawn if piece.is_drawn]
     lines = [
@@ -79,6 +81,18 @@ def read_scene(page: Page, graphics: Graphics, captions: Sequence[Caption], layo
         if line not in prose
     ]
     return Scene([piece for piece in drawn if not _is_on_wall(piece.box, wall_boxes)] + lettering, walls)
+
+
+def _without_backdrops(bitmaps: Boxes, page: Page, layout: Layout) -> Boxes:
+    """A watermark reaches past both margins, and has the running text on it."""
+    area = layout.text_area
+    backdrops = []
+    for index in np.flatnonzero((bitmaps[:, 0] < area.x0) & (bitmaps[:, 2] > area.x1)):
+        box = Rect(*bitmaps[index])
+        on_it = (line.is_long and layout.is_body_type(line) and box.contains(line.box) for line in page.lines)
+        if sum(on_it) >= MIN_BACKDROP_LINES:
+            backdrops.append(index)
+    return np.delete(bitmaps, backdrops, axis=0)
 
 
 def _figure_zones(drawn: list[Piece], captions: Sequence[Caption]) -> Iterator[Rect]:

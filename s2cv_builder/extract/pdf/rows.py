@@ -140,7 +140,10 @@ class _Step:
         self.is_new_block = row.main.block != self.last.main.block
         self.ends_sentence = self.last.text.endswith(".")
         self.shortfall_em = (row.box.x1 - self.last.box.x1) / self.last.main.size
-        self.stops_short = self.shortfall_em > WORD_GAP_EM
+        # A ragged or centred row also ends early where the next word is too long for it.
+        next_word_share = (len(row.text.partition(" ")[0]) + 1) / len(row.text)
+        is_full = not self.ends_sentence and self.last.box.width > (1 - next_word_share) * row.box.width
+        self.stops_short = self.shortfall_em > WORD_GAP_EM and not (is_full and row.main.is_long)
         self.is_mid_sentence = row.text[0].islower() and not (self.ends_sentence or self.stops_short)
 
     @property

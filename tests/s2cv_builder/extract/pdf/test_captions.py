@@ -67,6 +67,31 @@ def test_body_that_follows_without_space_is_not_caption(font, ending):
     assert paper.only_figure().caption == f"The harbour{ending}"
 
 
+def test_centred_caption_goes_on_where_a_long_word_broke_its_row():
+    rows = (
+        "Figure 1: The harbour as it is seen from the top of the hill",
+        "in the early morning, with its boats and the new",
+        "telecommunications mast that stands on the northern quay.",
+    )
+    paper = Paper()
+    paper.image((54, 72, 294, 200))
+    for index, row in enumerate(rows):
+        paper.centred(LEFT, 208 + 12 * index, row, size=10)
+    paper.body(270, 400, LEFT)
+    assert paper.only_figure().caption.endswith("northern quay.")
+
+
+def test_caption_goes_on_after_a_subscript_under_a_long_superscript():
+    x = 54 + pymupdf.get_text_length("Figure 1: The map O", "tiro", 9)
+    paper = Paper()
+    paper.image((54, 72, 294, 200))
+    paper.text(54, 208, "Figure 1: The map O")
+    paper.text(x, 207, "left=right", size=6)
+    paper.text(x, 213, "2", size=6)
+    paper.text(x + 25, 208, "of the harbour.")
+    assert paper.only_figure().caption.endswith("of the harbour.")
+
+
 def test_caption_of_a_table_that_follows_is_not_joined():
     paper = Paper()
     paper.text(100, 219, "Table 1: Scores.")

@@ -343,3 +343,12 @@ def test_long_subcaptions_that_are_wider_than_a_centred_caption_belong_to_the_fi
     paper.body(240, 420, LEFT)
     paper.body(TOP, 420, RIGHT)
     assert paper.boxes()["1"][1] == pytest.approx(72, abs=2)
+
+
+def test_watermark_under_the_running_text_is_no_part_of_a_figure():
+    paper = Paper()
+    paper.image((0, 60, 612, 505), photo(1, 1, margin=20))
+    paper.body(72, 400)
+    paper.image((54, 420, 294, 500))
+    paper.text(54, 508, "Figure 1: A view of the harbour.")
+    assert paper.only_figure().box == near(54, 420, 294, 500)
