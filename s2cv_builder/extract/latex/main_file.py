@@ -19,7 +19,7 @@ _INPUT = re.compile(
 )
 _SIDE_DOCUMENT = re.compile(
     r"rebut|respon|reply|cover|letter|poster|slides|suppl|append|template|sample|example|backup"
-    r"|(?<![a-z])(?:diff|old|supp?|si|temp|tmp|test|copy|bare)(?![a-z])"
+    r"|(?<![a-z])(?:diff|docs?|old|supp?|si|temp|tmp|test|copy|bare)(?![a-z])"
 )
 _FINAL_VERSION = re.compile(r"camera|final|arxiv")
 _FINAL_VERSION_BONUS = 1.25  # it beats a slightly longer draft, but not the paper that it is a stub of

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 Anchor = tuple[float, float]  # a point of a box, in fractions from its bottom left
 Colour = tuple[int, int, int]
 Baseline = Literal["t", "c", "b"]  # which part of a box sits on the surrounding line
-ReferenceForm = Literal["number", "named", "sub"]  # "2a", "Figure 2a", "(a)"
+ReferenceForm = Literal["number", "named", "sub", "letter"]  # "2a", "Figure 2a", "(a)", "a"
 # Alignments are the share of the spare room that goes before the content.
 LEFT, CENTRE, RIGHT = 0.0, 0.5, 1.0
 BLACK = (0, 0, 0)

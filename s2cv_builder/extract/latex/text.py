@@ -56,6 +56,8 @@ def reference_text(reference: Reference, labels: Labels) -> str:
     targets = [labels[label] for label in reference.labels if label in labels]
     if not targets:
         return ""
+    if reference.form == "letter":
+        return targets[0].letter or targets[0].number
     if reference.form == "sub":
         return f"({targets[0].letter.strip('()')})" if targets[0].letter else targets[0].number
     *others, last = (target.number for target in targets)

@@ -9,6 +9,7 @@ from s2cv_builder.extract.latex.nodes import (
     RIGHT,
     Baseline,
     Block,
+    Break,
     Display,
     Framed,
     Line,
@@ -29,7 +30,7 @@ from s2cv_builder.extract.latex.tex.quantities import (
     saved_box,
     scan,
 )
-from s2cv_builder.extract.latex.tex.tokens import Tokens
+from s2cv_builder.extract.latex.tex.tokens import Tokens, key_values
 from s2cv_builder.extract.latex.tex.typography import read_colour
 
 builtins = Builtins()
@@ -37,6 +38,7 @@ builtins = Builtins()
 ALIGNMENTS = {"l": LEFT, "t": LEFT, "c": CENTRE, "r": RIGHT, "b": RIGHT}
 BASELINES: dict[str, Baseline] = {"t": "t", "c": "c", "b": "b"}
 _RULE_SIDE = re.compile(r" *(?:width|height|depth)")
+_AS_A_PAGE = ("\\textwidth", "\\linewidth", "\\columnwidth", "\\linewidth")  # two assignments
 _OWN_HEIGHTS = ("\\height", "\\totalheight")
 
 
@@ -85,7 +87,7 @@ def _paragraph_box(tex: Engine) -> None:
     if kind == "\\parbox":
         children = tex.parse(tex.read_argument(), width)
     else:
-        tex.push(["\\textwidth", "\\linewidth", "\\columnwidth", "\\linewidth"])
+        tex.push(_AS_A_PAGE)
         children = tex.parse_until(f"\\end{kind[1:]}", width=width)
     tex.style = outer
     baseline = BASELINES.get(position, "c")
@@ -148,6 +150,26 @@ def _raise_box(tex: Engine) -> None:
     smash = tex.read_optional() is not None
     tex.read_optional()
     tex.nodes.append(Raised(_parse_text_argument(tex), points, with_unit_height - points, smash))
+
+
+@builtins.command("raise lower")
+def _shift_box(tex: Engine) -> None:
+    direction = 1 if tex.token == "\\raise" else -1
+    lift = direction * read_quantity(tex)
+    if tex.pending[-2:] == ["{", "\\hbox"]:
+        tex.pending.pop()
+        tex.nodes.append(Raised(_parse_text_argument(tex), lift))
+
+
+@builtins.command("tcolorbox")
+def _colour_box(tex: Engine) -> None:
+    """Only its width is kept, and only in a figure: elsewhere it holds running text."""
+    options = key_values(tex.read_optional() or ())
+    if tex.string(["\\@captype"]).endswith("figure"):
+        width = evaluate(tex, options.get("width", ["\\linewidth"]))
+        tex.push(_AS_A_PAGE)
+        box = Block(tex.parse_until("\\endtcolorbox", width=width), width)
+        tex.nodes += [box] if "nobeforeafter" in options else [Break(tex.style), box, Break(tex.style)]
 
 
 @builtins.command("fcolorbox colorbox fbox")

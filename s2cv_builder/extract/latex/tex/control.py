@@ -215,7 +215,7 @@ def _ifthen(tex: Engine) -> bool:
 
 @builtins.command("foreach")
 def _foreach(tex: Engine) -> None:
-    """pgffor's loop, with ranges, several variables and a count."""
+    """pgffor's loop, with ranges, several variables, a count and one `evaluate`."""
     variables: list[str] = []
     options: dict[str, list[str]] = {}
     while True:
@@ -233,6 +233,10 @@ def _foreach(tex: Engine) -> None:
     body = tex.read_argument() if tex.peek() == "{" else [*(tex.read_until(";") or ()), ";"]
     counter, *start = options.get("count") or ["\\pgffor@count"]
     first = int(evaluate(tex, ["".join(start).replace("from", "") or "1"]))
+    match options.get("evaluate"):
+        case [_, "as ", name, using, *formula] if using.startswith("using"):
+            formula = list(filter(None, [using.removeprefix("using").lstrip(), *formula]))
+            body = ["\\pgfmathsetmacro", name, "{", *formula, "}", *body]
     rounds: list[str] = []
     for count, item in enumerate(_fill_ranges(tex, split(items, ",")), first):
         tex.spend(len(body))
@@ -265,11 +269,18 @@ def _fill_ranges(tex: Engine, items: list[list[str]]) -> list[Tokens]:
     return filled
 
 
+@builtins.command("forcsvlist")
+def _for_list(tex: Engine) -> None:
+    handler = tex.read_argument()
+    for item in filter(None, reversed(split(tex.read_argument(), ","))):
+        tex.push([*handler, "{", *item, "}"])
+
+
 @builtins.command("@for")
 def _for(tex: Engine) -> None:
     variable = tex.read_token()
     tex.read_until(":=")
     items = tex.expanded(tex.read_until("\\do") or ())
     body = tex.read_argument()
-    for item in reversed(split(items, ",")):
+    for item in reversed(split(items, ",") if items else []):
         tex.push(["\\def", variable, "{", *item, "}", *body])

@@ -1,6 +1,7 @@
 """Defines macros and environments, and opens and closes groups."""
 
 import re
+from functools import partial
 
 from s2cv_builder.extract.latex.tex.control import is_conditional
 from s2cv_builder.extract.latex.tex.engine import Builtins, Engine, Macro, Parameter
@@ -104,7 +105,17 @@ def _macro(tex: Engine, body: Tokens, parameters: list[Parameter]) -> Macro:
 def _let(tex: Engine) -> None:
     name = tex.read_token()
     tex.take("=")
-    tex.define(name, tex.meaning_of(tex.read_token()))
+    source = tex.read_token()
+    meaning = tex.meaning_of(source)
+    # The end of a built-in environment has no meaning to copy: its body waits for that very name.
+    if meaning is None and source.startswith("\\end") and callable(tex.meanings.get(f"\\{source[4:]}")):
+        meaning = partial(_end_body, source)
+    tex.define(name, meaning)
+
+
+def _end_body(end: str, tex: Engine) -> None:
+    if tex.ends_open_body(end):
+        tex.push([end])
 
 
 @builtins.command("futurelet")
@@ -226,6 +237,14 @@ def _expandafter(tex: Engine) -> None:
     if tex.pending and not tex.expand(second := tex.pending.pop()):
         tex.pending.append(second)
     tex.push([first] if first else [])
+
+
+@builtins.expandable("detokenize")
+def _detokenize(tex: Engine) -> None:
+    tex.push([brace] if (brace := tex.read_expanded()) else [])  # an \expandafter may come first
+    tex.push(
+        [token[1:] if token[0] == "\\" and token[1:].isalpha() else token for token in tex.read_argument()]
+    )
 
 
 @builtins.expandable("string")

@@ -67,10 +67,20 @@ class Builtins(dict[str, Meaning]):
 
     def _register(self, names: str, wrap: Callable[[Command], Meaning]) -> Callable[[Command], Command]:
         def register(run: Command) -> Command:
-            self.update({f"\\{name}": wrap(run) for name in names.split()})
+            self.update({f"\\{name}": wrap(_named(f"\\{name}", run)) for name in names.split()})
             return run
 
         return register
+
+
+def _named(name: str, run: Command) -> Command:
+    """Built-ins share code and tell themselves apart by `token`, which must not be a name that \\let gave."""
+
+    def command(tex: "Engine") -> None:
+        tex.token = name
+        run(tex)
+
+    return command
 
 
 @dataclass(slots=True)
@@ -176,7 +186,6 @@ class Engine(TokenStream):
         if type(meaning) is Macro:
             self._call(token, meaning)
         elif type(meaning) is Expandable:
-            self.token = token
             meaning.run(self)
         else:
             return False
@@ -337,7 +346,7 @@ class Engine(TokenStream):
                 self._call(token, meaning)
             elif type(meaning) is str:
                 self.nodes.append(Text(meaning, self.style))
-            elif self._ends_outer_body(token):
+            elif self.ends_open_body(token):
                 pending.append(token)
                 break
             elif not self.expand(token) and token[0] == "\\":
@@ -345,7 +354,7 @@ class Engine(TokenStream):
                 self._run_builtin("\\assign register" if type(meaning) is Register else "\\unknown command")
         return ""
 
-    def _ends_outer_body(self, token: str) -> bool:
+    def ends_open_body(self, token: str) -> bool:
         return token.startswith("\\end") and any(token in ends for ends in self._awaited)
 
     def _run_builtin(self, name: str) -> None:

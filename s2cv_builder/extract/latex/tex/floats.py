@@ -73,7 +73,9 @@ def _continue_float(tex: Engine) -> None:
 def _caption_setup(tex: Engine) -> None:
     tex.take("*")
     scope = tex.string(tex.read_optional() or ())
-    options = {key: tex.string(value) for key, value in key_values(tex.read_argument()).items()}
+    options = {key: tex.string(value) for key, value in key_values(tex.expanded(tex.read_argument())).items()}
+    if "subrefformat" in options:
+        tex.set_text("\\subref@format", options["subrefformat"])
     if "type" in options and not tex.string(["\\@captype"]).startswith("sub"):
         tex.set_text("\\@captype", options["type"])
         _start_afresh(tex)
@@ -171,7 +173,8 @@ def _register_reference(names: str, form: ReferenceForm) -> None:
         tex.take("*")
         text = tex.read_string()
         labels = [label.strip() for label in text.split(",")] if form == "named" else [text]
-        tex.nodes.append(Reference(labels, form, tex.style))
+        is_bare = form == "sub" and tex.string(["\\subref@format"]) == "simple"
+        tex.nodes.append(Reference(labels, "letter" if is_bare else form, tex.style))
 
 
 _register_reference("ref vref labelcref", "number")

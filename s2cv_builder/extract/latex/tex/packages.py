@@ -9,7 +9,9 @@ STAND_INS = {
         \def\thesubsection{\thesection-\Alph{subsection}} \let\ifCLASSINFOpdf\iftrue
         \if@option{compsoc}{\let\ifCLASSOPTIONcompsoc\iftrue \def\thesection{\arabic{section}}
             \def\thesubsection{\thesection.\arabic{subsection}} \def\thetable{\arabic{table}}}{}""",
-    "ieeeconf": r"\LoadClass{IEEEtran} \textwidth=7in",
+    # It sets its title again to measure it, so a teaser counts twice and authors step the counter back.
+    "ieeeconf": r"""\LoadClass{IEEEtran} \textwidth=7in
+        \def\after@title{\silently@{{\let\label\@gobble\def\@teaser{}\@maketitle}}}""",
     "ieeecolor": r"\LoadClass{IEEEtran}",
     "ieeeaccess": r"""\LoadClass{IEEEtran} \textwidth=177mm \columnsep=7mm
         \NewDocumentCommand\Figure{o d() O{} m m}
@@ -40,8 +42,9 @@ STAND_INS = {
     "subfigure": r"""\@ifpackageloaded{subcaption}{}
         {\let\subfigure\subfloat \def\endsubfigure{} \def\thesubfigure{(\alph{subfigure})}}""",
     "subcaption": r"""\let\subfigure\either@subfigure \def\endsubfigure{\endminipage}
+        \def\subref@format{simple} \captionsetup[sub]{\package@options}
         \@ifpackageloaded{subfig}{}{\def\subfloat{\reserve@number\subfloat@}}""",
-    "subfig": r"\def\subfloat{\subfloat@}",
+    "subfig": r"\def\subfloat{\subfloat@} \captionsetup[sub]{\package@options}",
 }
 
 # Copies of these are often shipped. They define nothing that a figure needs, and some would never finish.

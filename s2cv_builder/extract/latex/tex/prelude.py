@@ -4,23 +4,30 @@
 KERNEL = r"""
 \def\@empty{} \def\empty{} \def\space{ } \def\protect{} \def\long{} \def\protected{} \def\outer{}
 \def\@gobble#1{} \def\@gobbletwo#1#2{} \def\@firstofone#1{#1}
-\def\@firstoftwo#1#2{#1} \def\@secondoftwo#1#2{#2} \def\detokenize#1{#1} \def\real#1{#1}
+\def\@firstoftwo#1#2{#1} \def\@secondoftwo#1#2{#2} \def\real#1{#1}
 \def\@namedef#1{\expandafter\def\csname#1\endcsname} \def\@nameuse#1{\csname#1\endcsname}
 \let\csdef\@namedef \let\csuse\@nameuse \def\csgdef{\global\csdef}
 \def\LetLtxMacro#1#2{\let#1#2} \let\NewCommandCopy\LetLtxMacro
 \def\apptocmd#1#2#3#4{\appto#1{#2}} \def\pretocmd#1#2#3#4{\preto#1{#2}}
+\let\xapptocmd\apptocmd \let\xpretocmd\pretocmd
 \def\IfValueTF#1#2#3{\IfNoValueTF{#1}{#3}{#2}} \def\IfValueT#1#2{\IfNoValueTF{#1}{}{#2}}
 \def\IfNoValueT#1#2{\IfNoValueTF{#1}{#2}{}} \def\IfBooleanT#1#2{\IfBooleanTF{#1}{#2}{}}
+\let\IfValueF\IfNoValueT \let\IfNoValueF\IfValueT \def\IfBooleanF#1{\IfBooleanTF{#1}{}}
+\def\ifcsdef#1#2#3{\ifcsundef{#1}{#3}{#2}} \def\notblank#1#2#3{\ifblank{#1}{#3}{#2}}
 \def\newboolean#1{\expandafter\newif\csname if#1\endcsname} \def\setboolean#1#2{\csname#1#2\endcsname}
 \let\newbool\newboolean \let\newtoggle\newboolean \let\provideboolean\newboolean
-\let\setbool\setboolean \let\settoggle\setboolean
+\let\providebool\newboolean \let\providetoggle\newboolean \let\setbool\setboolean \let\settoggle\setboolean
 \def\toggletrue#1{\setboolean{#1}{true}} \def\togglefalse#1{\setboolean{#1}{false}}
 \let\booltrue\toggletrue \let\boolfalse\togglefalse \def\nottoggle#1#2#3{\iftoggle{#1}{#3}{#2}}
+\let\notbool\nottoggle
 \def\ifnumcomp#1#2#3{\ifthenelse{\numexpr#1\relax#2\numexpr#3\relax}} \def\ifnumequal#1{\ifnumcomp{#1}=}
 \def\ifnumless#1{\ifnumcomp{#1}<} \def\ifnumgreater#1{\ifnumcomp{#1}>}
 \def\loop#1\repeat{\def\iterate{#1\relax\expandafter\iterate\fi}\iterate} \def\repeat{\fi}
 \def\whiledo#1#2{\ifthenelse{#1}{#2\whiledo{#1}{#2}}{}}
 \newcommand\forloop[5][1]{\setcounter{#2}{#3}\whiledo{#4}{#5\addtocounter{#2}{#1}}}
+\def\docsvlist{\forcsvlist\do} \let\pgfplotsforeachungrouped\foreach
+\def\pgfplotsinvokeforeach#1#2{\def\for@each##1{#2}%
+  \foreach\@name in{#1}{\expandafter\for@each\expandafter{\@name}}}
 \def\pgfmathparse{\pgfmathsetmacro\pgfmathresult}
 \def\excludecomment#1{\NewEnviron{#1}{}} \def\includecomment#1{\newenvironment{#1}{}{}}
 \NewDocumentCommand\lstnewenvironment{m o o m m}{\excludecomment{#1}}
@@ -43,8 +50,12 @@ KERNEL = r"""
 \NewDocumentCommand\twocolumn{o}{\global\let\if@twocolumn\iftrue\set@columns\IfValueT{#1}{\full@width{#1}}}
 \def\onecolumn{\global\let\if@twocolumn\iffalse\set@columns}
 \def\full@width#1{\par\parbox\textwidth{#1}\par}
-\def\maketitle{\full@width{\@maketitle\gdef\@maketitle{}\gdef\@title{}\gdef\@author{}\gdef\@teaser{}%
-  \float@{title}\textwidth\def\@captype{figure}\style@teasers\endfloat@}}
+% Two-column styles hand their title to \twocolumn, which authors redefine to append a teaser.
+\let\plain@twocolumn\twocolumn
+\def\maketitle{\ifx\twocolumn\plain@twocolumn\full@width\title@block\else\twocolumn[\title@block]\fi}
+\def\title@block{\@maketitle\after@title\gdef\@maketitle{}\gdef\@title{}\gdef\@author{}\gdef\@teaser{}%
+  \float@{title}\textwidth\def\@captype{figure}\style@teasers\endfloat@}
+\def\IEEEaftertitletext#1{\gdef\@teaser{#1}}
 \def\@maketitle{\float@{title}\textwidth\@title\par\@author\endfloat@\@teaser}
 \newcommand\title[2][]{\gdef\@title{#2}} \newcommand\author[2][]{\gdef\@author{#2}}
 \def\teaser#1{\gdef\@teaser{\begin{figure*}#1\end{figure*}}}
@@ -143,6 +154,8 @@ KERNEL = r"""
 \newcommand\stackunder[3][]{\shortstack[c][t]{#2\\#3}} \newcommand\stackon[3][]{\shortstack{#3\\#2}}
 \def\stackinset#1#2#3#4#5#6{#6} \def\newcolumntype#1{\expandafter\renewcommand\csname column@#1\endcsname}
 \def\noalign#1{} \def\arraybackslash{} \newcommand\tcbox[2][]{\fbox{#2}}
+\NewDocumentCommand\newtcolorbox{o m O{0} o m}{\IfValueTF{#4}{\newenvironment{#2}[#3][#4]}
+  {\newenvironment{#2}[#3]}{\tcolorbox[{#5}]}{\endtcolorbox}}
 
 % Text
 \def\textbf#1{{\math@off\bfseries#1}} \def\textit#1{{\math@off\itshape#1}} \alias@\textit{emph,textsl}
@@ -157,7 +170,9 @@ KERNEL = r"""
 \def\texorpdfstring#1#2{#1} \newcommand\contour[3][]{#3} \def\hyperlink#1#2{#2} \def\enquote#1{``#1''}
 \def\frac#1#2{{\operand@{#1}/\operand@{#2}}} \alias@\frac{dfrac,tfrac,nicefrac,sfrac}
 \newcommand\sqrt[2][]{√\operand@{#2}} \def\left{\@ifnextchar.\@gobble{}} \let\right\left
-\def\overset#1#2{#2} \let\underset\overset \let\stackrel\overset \def\textcircled#1{(#1)}
+\def\overset#1#2{#2} \let\underset\overset \let\stackrel\overset
+\def\textcircled#1{(#1)} \newcommand\xrightarrow[2][]{\rightarrow}
+\alias@\relax{tt,sc,sf,ttfamily,scshape,sffamily,rmfamily,selectfont,noindent,hline,null,strut}
 \def\display@math{\space\math@on} \def\numbered@math{\refstepcounter{equation}\display@math}
 \alias@\numbered@math{equation,multline} \alias@\display@math{equation*,multline*,displaymath,math}
 \def\aligned@math{\numbered@math\def\nonumber{\addtocounter{equation}{-1}}\let\notag\nonumber
@@ -175,12 +190,13 @@ KERNEL = r"""
   cline,hhline,rowcolor,cellcolor,columncolor,arrayrulecolor,extracolsep,linespread,setstretch,%
   usetikzlibrary,lstset,typeout,message,enlargethispage,%
   fontfamily,fontseries,fontshape,newsavebox,floatsetup,thisfloatsetup,AtEndDocument,special,%
-  lstinputlisting,tikzsetnextfilename,setcitestyle,PackageWarning,Xhline,linethickness,date,mspace}
+  lstinputlisting,tikzsetnextfilename,setcitestyle,PackageWarning,Xhline,linethickness,date,mspace,%
+  robustify,sethlcolor,setulcolor}
 \ignore@{o}{footnotemark,toprule,midrule,bottomrule,addlinespace,pagebreak,nopagebreak,hdashline}
 \ignore@{o d() m}{cmidrule} \ignore@{d() m}{line,vector} \ignore@{s m}{circle}
 \ignore@{m m}{PassOptionsToPackage,markboth,psfrag,DeclareUnicodeCharacter,AtBeginEnvironment,AddToHook}
 \ignore@{m m m}{addcontentsline,specialrule,crefname,Crefname} \ignore@{m m m m}{usefont,DeclareGraphicsRule}
-\ignore@{o m m m m m}{patchcmd}
+\ignore@{o m m m m m}{patchcmd} \ignore@{s m m m m}{titlespacing}
 """
 
 # Style files may replace these.
@@ -193,19 +209,20 @@ DEFAULTS = r"""
 \p@=1pt \b@p=1bp \textwidth=345pt \textheight=600pt \columnsep=10pt \tabcolsep=6pt \fboxsep=3pt \fboxrule=.4pt
 \unitlength=1pt \baselineskip=12pt \paperwidth=8.5in \paperheight=11in \normal@size=10pt
 \smallskipamount=3pt \medskipamount=6pt \bigskipamount=12pt \newcount\pdfoutput \pdfoutput=1
-\newcount\@tempcnta \newcount\@ne \@ne=1 \newif\if@twocolumn \set@columns
+\newcount\@tempcnta \newcount\looseness \newcount\@ne \@ne=1 \newif\if@twocolumn \set@columns
 \tikz@x=1cm \tikz@y=1cm \def\arraystretch{1} \def\tikz@distance{1cm}
-\def\top@level{section} \def\Gin@defaults{}
+\def\top@level{section} \def\after@title{} \def\Gin@defaults{}
 \newcounter{figure} \newcounter{subfigure} \newcounter{table} \newcounter{equation} \newcounter{algorithm}
 \newcounter{chapter} \newcounter{section} \newcounter{subsection} \newcounter{subsubsection} \newcounter{page}
 \counterwithin{subsection}{section} \counterwithin{subsubsection}{subsection}
 \def\appendix{\par\setcounter{\top@level}{0}\csgdef{the\top@level}{\Alph{\top@level}}}
 \newcommand\replaced[3][]{#2} \ignore@{s o m}{todo,sout,st,deleted} \alias@\mathrm{uline,ul,hl}
-\def\comment{\collect@body{}} \def\bmvaHangBox{\adjustbox{valign=t}}
+\def\comment{\@ifnextchar\bgroup\@gobble{\collect@body{}}} \def\bmvaHangBox{\adjustbox{valign=t}}
 \def\thesubfigure{\alph{subfigure}} \def\figurename{Figure} \def\tablename{Table}
 \def\eg{e.g\onedot} \def\Eg{E.g\onedot} \def\ie{i.e\onedot} \def\Ie{I.e\onedot} \def\cf{cf\onedot}
 \def\etc{etc\onedot} \def\vs{vs\onedot} \def\wrt{w.r.t\onedot} \def\dof{d.o.f\onedot} \def\etal{et al\onedot}
 \newcommand\SI[3][]{#2~#3} \let\qty\SI \newcommand\si[2][]{#2} \let\num\si \newcommand\ang[2][]{#2°}
+\newcommand\numrange[3][]{#2 to #3} \newcommand\SIrange[4][]{#2 to #3~#4} \let\qtyrange\SIrange
 \def\percent{\%} \def\meter{m} \def\metre{m} \def\second{s} \def\kilo{k} \def\centi{c} \def\milli{m}
 \def\micro{µ} \def\nano{n} \def\hertz{Hz} \def\per{/} \def\decibel{dB}
 \NewDocumentCommand\newacronym{o m m m}{\csgdef{acronym@#2}{#3}}

@@ -19,7 +19,10 @@ _CONTENT_SIDES = {"\\widthof": 0, "\\heightof": 1, "\\totalheightof": 1, "\\dept
 _LOOKAHEAD_CHARACTERS = 40  # longer than any number with its unit
 
 _UNIT = rf"(?:true *)?({'|'.join(UNITS | _FONT_UNITS)}|fil+) ?"
-_COEFFICIENT = re.compile(rf"([-+ ]*)(?:(\d+(?:[.,]\d*)?|[.,]\d+) *(?:{_UNIT})?)?", re.IGNORECASE | re.ASCII)
+_NO_WORD = r"(?!(?-i:[A-Z][a-z]))"  # `\looseness=-1 Input` has no inches
+_COEFFICIENT = re.compile(
+    rf"([-+ ]*)(?:(\d+(?:[.,]\d*)?|[.,]\d+) *(?:{_NO_WORD}{_UNIT})?)?", re.IGNORECASE | re.ASCII
+)
 _UNIT_ALONE = re.compile(f" *{_UNIT}")
 _SUM = re.compile(r" *([-+])")
 _PRODUCT = re.compile(r" *([*/])")

@@ -66,9 +66,9 @@ def _the(tex: Engine) -> None:
     register = tex.meanings.get(token)
     if isinstance(register, Register):
         value, is_length = register.value, register.is_length
-    elif token in ("\\numexpr", "\\dimexpr"):
+    elif token in ("\\numexpr", "\\dimexpr", "\\wd", "\\ht", "\\dp"):
         tex.push([token])
-        value, is_length = read_quantity(tex), token == "\\dimexpr"
+        value, is_length = read_quantity(tex), token != "\\numexpr"
     else:
         return
     tex.push([f"{format_number(value / PT)}pt" if is_length else str(int(value))])

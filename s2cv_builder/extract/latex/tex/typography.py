@@ -64,6 +64,7 @@ _SYMBOLS |= {
     "rq": "’",
 }
 _SYMBOLS |= {name: name for name in ("arg", "det", "dim", "deg", "Pr", "mod", "TeX", "LaTeX")}
+_SYMBOLS |= {"celsius": "°C", "triangle": "△", "bigstar": "★", "coloneqq": "≔"}
 _DOUBLE_STRUCK = str.maketrans("CENQRZ", "ℂ𝔼ℕℚℝℤ")
 _DINGBAT_CODES = range(33, 127)  # the Zapf Dingbats font's order is Unicode's
 _CIRCLED_DIGITS = {172: "①", 182: "❶", 192: "➀", 202: "➊"}

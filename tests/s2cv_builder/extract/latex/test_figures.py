@@ -54,6 +54,12 @@ PAIRINGS = [
         "1:b 2:a",
     ),
     (r"\let\old\@maketitle\renewcommand\@maketitle{\old<a>\captionof{figure}{F}}\maketitle\maketitle", "1:a"),
+    (
+        r"\let\old\twocolumn\renewcommand\twocolumn[1][]{\old[{#1}{<a>\captionof{figure}{F}}]}\maketitle",
+        "1:a",
+    ),
+    (r"\xapptocmd\@maketitle{<a>\captionof{figure}{F}}{}{}<figure:<b><.>:figure>\maketitle", "1:b 2:a"),
+    (r"\let\row\tabular\let\endrow\endtabular<figure:<row:{c}<a>:row><.><b><.>:figure>", "1:a 2:b"),
     (r"\teaser{<a><.>}\maketitle<strip:<b>\captionof{figure}{F}:strip>", "1:a 2:b"),
     (r"<figure:<a><.>\end{itemize}}<center:<b>:figure><figure:<c><.>:figure>", "1:ab 2:c"),
 ]
@@ -89,6 +95,24 @@ def test_pairing_and_numbering(source, expected):
 )
 def test_the_class_numbers_figures(document_class, body, number):
     assert summary(extract(body + figure(), document_class=document_class)) == f"{number}:a"
+
+
+@pytest.mark.parametrize(
+    ("preamble", "correction"),
+    [(r"\g@addto@macro\@maketitle", r"\addtocounter{figure}{-1}"), (r"\IEEEaftertitletext", "")],
+)
+def test_ieeeconf_counts_a_teaser_in_its_title_twice(preamble, correction):
+    teaser = spelled(r"{<b>\captionof{figure}{F}\label{x}}")
+    body = r"\maketitle" + correction + figure(caption=r"\ref{x}")
+    extraction = extract(body, preamble + teaser, document_class="{ieeeconf}")
+    assert (summary(extraction), extraction.figures[1].caption) == ("1:b 2:a", "1")
+
+
+@pytest.mark.parametrize(("option", "second_panel_at"), [("nobeforeafter", (0.5, 0)), ("", (0, 0.5))])
+def test_colour_boxes_have_their_width(option, second_panel_at):
+    preamble = r"\newtcolorbox{cell}[1][]{width=2cm,#1}"
+    cell = rf"<cell:[{option}]\includegraphics[width=\textwidth]{{a}}:cell>"
+    assert only_figure(spelled(cell * 2), preamble).panels[1][:2] == pytest.approx(second_panel_at, abs=0.02)
 
 
 @pytest.mark.parametrize(

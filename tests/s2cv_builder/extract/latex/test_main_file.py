@@ -18,6 +18,7 @@ CASES = {
         "kit.bbl": "",
     },
     "final version": {"camera-ready.tex": PAPER, "paper.tex": PAPER.replace("{a.png}", "{b.png} More.")},
+    "manual of the class": {"x-template.tex": document(SHOWN + "Text. " * 999), "doc/class.tex": OTHER},
     "rebuttal": {"x.tex": PAPER, "rebuttal.tex": OTHER},
     "supplement": {"x.tex": PAPER, "supp.tex": OTHER},
     "bibliography": {"x.tex": PAPER, "x.bbl": "", "y.tex": OTHER},

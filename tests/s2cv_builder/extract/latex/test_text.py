@@ -28,6 +28,12 @@ CAPTIONS = [
     ),
     (r"\vspace{-2mm}\gls{gt} at \SI{5}{\milli\meter} \verb|a_%|", "GT at 5 mm a_%"),
     (r"Step \tikz\node[circle,draw]{2}; of Li et al.\@ \citeA{x}", "Step 2 of Li et al."),
+    (
+        r"\looseness-1 Input {\tt [CLS]} \raise1pt\hbox{at} \SIrange{1}{2}{\celsius}",
+        "Input [CLS] at 1 to 2 °C",
+    ),
+    (r"\sbox0{\rule{3pt}{2pt}}\the\wd0{} by \the\ht0", "3pt by 2pt"),
+    (r"\tolerance=500 Examples", "Examples"),
     (r"\unknown{Kept} \tikz{\draw (0,0) -- (1,1);} \ding{51} \textcircled{1}", "Kept ✓ (1)"),
 ]
 
@@ -43,6 +49,15 @@ def test_references_in_captions_are_resolved():
     body += r"""\section{S}\subsection{S}\label{sec} \begin{align}x\\y\nonumber\\z\label{eq}\end{align}
         \begin{table}\caption{T}\label{tab}\begin{tabular}{c}1\end{tabular}\end{table}"""
     assert extract(body).figures[0].caption == "2b (b) Section 1.1 (2) Table 1 Figures 1 and 2b"
+
+
+@pytest.mark.parametrize(
+    ("package", "printed"),
+    [("{subcaption}", "a"), ("[subrefformat=parens]{subcaption}", "(a)"), ("{subfig}", "(a)")],
+)
+def test_a_reference_to_a_part_has_its_packages_form(package, printed):
+    body = figure(r"\subfloat[]{\label{x}}", r"\subref{x}")
+    assert extract(body, r"\usepackage" + package).figures[0].caption == printed
 
 
 def test_mentions():
