@@ -2,6 +2,7 @@
 
 import io
 import math
+import operator
 import struct
 import warnings
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from s2cv_builder.bitmaps import is_copyable, workable
 from s2cv_builder.errors import Cause, PaperError, RenderError
 from s2cv_builder.extract.figure import Box
 from s2cv_builder.extract.latex.geometry import UNIT_SQUARE, Size
+from s2cv_builder.extract.latex.graphics.huge_png import decode_shrunk
 from s2cv_builder.settings import POINTS_PER_INCH, Limits
 
 DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, struct.error)
@@ -29,6 +31,7 @@ class Bitmap:
     def __init__(self, path: str, data: memoryview, limits: Limits) -> None:
         self._path, self._data = path, data
         self._decoded: Image.Image | None = None
+        self._is_draft = False  # a JPEG that was decoded at less than its size
         with self._open() as image:
             self.size_px = image.size
             dpi = image.info.get("dpi", (0, 0))
@@ -40,7 +43,7 @@ class Bitmap:
     def draw(self, region: Box, size_px: Size) -> Image.Image:
         x0, y0, x1, y1 = region
         needed = math.ceil(size_px[0] / (x1 - x0)), math.ceil(size_px[1] / (y1 - y0))
-        if self._decoded is None or (self._decoded.size != self.size_px and needed > self._decoded.size):
+        if self._decoded is None or (self._is_draft and any(map(operator.gt, needed, self._decoded.size))):
             self._decoded = self._decode(needed)
         return resample(self._decoded, size_px, region)
 
@@ -50,11 +53,14 @@ class Bitmap:
     def _decode(self, needed: Size) -> Image.Image:
         with self._open() as file:
             if self._is_plain_png(file):
+                if not is_copyable(file):
+                    return decode_shrunk(self._data, file.mode, file.size)
                 with suppress(Exception):  # it has no class for damaged files, which Pillow may still read
                     return Image.fromarray(
                         kornia_io.decode_image_png_u8(bytes(self._data), file.size[::-1], file.mode.lower())
                     )
             file.draft(None, needed)
+            self._is_draft = file.size != self.size_px
             file.load()
             return workable(file)
 
@@ -64,8 +70,7 @@ class Bitmap:
         return (
             is_eight_bit_png
             and file.mode in ("RGB", "RGBA")
-            and "transparency" not in file.info
-            and is_copyable(file)
+            and not file.info.keys() & {"transparency", "interlace"}
         )
 
     @contextmanager

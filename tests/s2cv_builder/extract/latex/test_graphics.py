@@ -4,9 +4,11 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from s2cv_builder.errors import PaperError, RenderError
+from s2cv_builder.extract.latex.graphics import huge_png
+from s2cv_builder.extract.latex.graphics.bitmap import DECODING_ERRORS
 from s2cv_builder.settings import Limits
 from tests.s2cv_builder.extract.latex.sources import (
     WHITE,
@@ -75,6 +77,26 @@ def test_the_pixel_limit_is_ours_and_not_pillows():
     data = encode(Image.new("1", (15_000, 14_500)), "PNG")
     assert shown("x.png", data).render().max() == 0
     assert Image.MAX_IMAGE_PIXELS is not None
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA"])
+def test_a_huge_png_is_shrunk_strip_by_strip(mode, monkeypatch):
+    monkeypatch.setattr(huge_png, "_SHRUNK_PIXELS", 3000)
+    monkeypatch.setattr(huge_png, "_STRIP_PIXELS", 2000)
+    # Smooth but for noise, so that the encoder stores rows as differences from those above.
+    noise = np.random.default_rng(0).integers(0, 4, (131, 170, len(mode)))
+    image = Image.fromarray(noise.cumsum(axis=0).astype(np.uint8))
+    data = memoryview(encode(image))
+    assert huge_png.decode_shrunk(data, mode, image.size).tobytes() == image.reduce(3).tobytes()
+    for damaged in data[: len(data) // 2], memoryview(bytes(data[:50]) + bytes(len(data))):
+        with pytest.raises(DECODING_ERRORS):
+            huge_png.decode_shrunk(damaged, mode, image.size)
+
+
+def test_a_huge_png_is_never_decoded_whole(monkeypatch):
+    found = shown("x.png", plain(size=(4100, 4000), compress_level=1))
+    monkeypatch.setattr(PngImagePlugin.PngImageFile, "load", None)
+    assert colour_at(found.render(), 0.99, 0.99) == "a"
 
 
 def test_pdf_pages_and_trimming():
