@@ -68,7 +68,8 @@ class Listings:
                 if page := await asyncio.to_thread(self._saved, file):
                     resumed = True
                 else:
-                    page = await (_ask_with_old_token(ask, cursor) if resumed else ask(cursor))
+                    has_old_token = resumed and cursor.token
+                    page = await (_ask_with_old_token(ask, cursor) if has_old_token else ask(cursor))
                     resumed = False
                     if page.lasting:
                         await asyncio.to_thread(self.store.save, file, msgspec.json.encode(page))

@@ -1,6 +1,7 @@
 """Builds from manifests and ids, over HTTP, against the replica."""
 
 import logging
+from functools import partial
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.replica.library import ARXIV_LICENCE
 from tests.s2cv_builder.helpers import (
     CVPR_MANIFEST,
     SMALL,
+    cvpr_manifest,
     figures,
     on_arxiv,
     papers,
@@ -197,12 +199,26 @@ def test_a_listing_survives_its_faults(serve, harvest, manifest, service):
 
 
 @pytest.mark.parametrize(("empty_pages", "listed_at_first"), [(5, 11), (6, 10)])
-def test_an_empty_page_near_the_end_loses_no_paper(serve, harvest, caplog, empty_pages, listed_at_first):
+def test_an_empty_page_near_the_end_loses_no_paper(
+    serve, tmp_path, out, caplog, empty_pages, listed_at_first
+):
     replica = serve(*on_arxiv(11), page_size=10)
     replica.script["semantic_scholar"] += [None] + ["empty"] * empty_pages
-    assert harvest(replica).papers_listed == listed_at_first
+    listing = partial(plan, cvpr_manifest(tmp_path), out, services=replica.services())
+    assert listing().papers == listed_at_first
     assert ("announced 11 papers and sent 10" in caplog.text) == (listed_at_first < 11)
-    assert harvest(replica).papers_listed == 11
+    assert listing().papers == 11
+
+
+def test_ids_that_break_off_twice_resume_at_their_batch(serve, out, monkeypatch):
+    monkeypatch.setattr("s2cv_builder.listing.arxiv.BATCH_IDS", 1)
+    replica = serve(*on_arxiv(2))
+    arguments = ["1901.00001", "1901.00002"], out
+    for script in [None] + ["500"] * 30, ["500"] * 5:
+        replica.script["arxiv"] += script
+        with pytest.raises(BuildError, match="could not list the arXiv ids"):
+            plan(*arguments, services=replica.services(first_backoff_s=1e-5))
+    assert plan(*arguments, services=replica.services()).papers == 2
 
 
 def test_a_listing_that_breaks_off_resumes_at_its_page(serve, harvest):
