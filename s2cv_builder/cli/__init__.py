@@ -45,7 +45,7 @@ def _repeat_figure_list(arguments: list[str]) -> list[str]:
         follows_a_list = spelt_out[-2:-1] == ["--figure-list"]
         if follows_a_list and argument.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".txt")):
             spelt_out.append("--figure-list")
-        spelt_out.append(argument)
+        spelt_out += argument.split("=", 1) if argument.startswith("--figure-list=") else [argument]
     return spelt_out
 
 

@@ -47,6 +47,8 @@ def read_release(path: Path) -> list[ReleaseRow]:
                 raise UsageError(f"{path}, {place}: {plainly(error)}") from None
     except BuildError as error:
         raise UsageError(str(error)) from None
+    except (OSError, UnicodeDecodeError) as error:  # Arrow's, for damage inside a column
+        raise UsageError(f"{path} cannot be read: {error}") from None
     if not rows:
         raise UsageError(f"{path} is a release of no figures")
     return list(rows.values())
@@ -70,6 +72,8 @@ def _parquet_fields(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     if count_rows(store, path.name) > MAX_LINES:
         raise UsageError(f"{path}: a release may hold at most {MAX_LINES:,} rows")
     for number, row in enumerate(read_rows(store, [path.name]), 1):
+        if number == 1 and TELLTALE_COLUMNS.isdisjoint(map(column_name, row)):
+            raise UsageError(f"{path} is no link release: save a list of papers as CSV")
         yield f"row {number}", {column_name(name): value for name, value in row.items() if value is not None}
 
 

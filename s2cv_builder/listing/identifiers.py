@@ -20,6 +20,8 @@ ARXIV = re.compile(
 DOI = re.compile(
     r"(?:doi:\s*|(?P<url>(?:https?://)?(?:dx\.|www\.)?doi\.org/))?(?P<doi>10\.\d{4,9}/\S+)", re.I
 )
+# A space may be part of a PDF's name. Otherwise a title, a remark or another address follows it.
+ONE_ADDRESS = re.compile(r"\S+(?:\s[^:]*\.pdf)?", re.IGNORECASE)
 FIRST_MONTH_OF_FIVE_DIGITS = "1501"
 # What a spreadsheet makes of 1501.00010 or 0704.0001: 1501.0001, 704,0001, 150.100.010 or 1.5E+03.
 ROUNDED_ARXIV_ID = re.compile(
@@ -48,7 +50,7 @@ def parse_identifier(text: str) -> Paper | None:
     if match := DOI.fullmatch(text):
         doi = (unquote(match["doi"]) if match["url"] else match["doi"]).lower()
         return Paper(doi, doi=doi)
-    if url := web_url(text):
+    if ONE_ADDRESS.fullmatch(text) and (url := web_url(text)):
         public = url.with_user(None).with_fragment(None)  # a login in the address stays out of the dataset
         return Paper(str(public), links=(text,))
     return None

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,16 +22,18 @@ AS_TEXT = re.compile(r"""^'|^="(.*)"$""")  # the two ways to keep a spreadsheet 
 def read_paper_list(path: Path) -> list[Paper]:
     """Every line below the header, or below the first paper, must name a paper."""
     papers: list[Paper] = []
-    below_header = False
+    id_columns: list[int] = []  # by the header
     for line_number, row in read_text_rows(path):
         cells = [AS_TEXT.sub(r"\1", cell) for cell in row if cell]
         try:
-            if paper := _paper_of_row(cells, path.parent):
+            if paper := _paper_of_row(cells, path.parent, bool(id_columns)):
+                if not paper.arxiv_id:  # or a link to its code would stand in for it
+                    _refuse_rounded(row[column] for column in id_columns if column < len(row))
                 papers.append(paper)
             else:
-                is_header = any(ID_COLUMN.fullmatch(column_name(cell)) for cell in cells)
-                _require_heading(cells, may_be_one=is_header or not (papers or below_header))
-                below_header |= is_header
+                named = [column for column, cell in enumerate(row) if ID_COLUMN.fullmatch(column_name(cell))]
+                _require_heading(cells, may_be_one=bool(named) or not (papers or id_columns))
+                id_columns = named
         except ValueError as error:
             raise UsageError(f"{path}, line {line_number}: {error}") from None
     if not papers:
@@ -38,25 +41,37 @@ def read_paper_list(path: Path) -> list[Paper]:
     return papers
 
 
-def _paper_of_row(cells: list[str], folder: Path) -> Paper | None:
-    for cell in cells:
-        if PAPER_SUFFIX.search(cell) and os.path.isfile(file := folder / os.path.expanduser(cell)):  # noqa: PTH111, PTH113
-            return local_paper(file)
+def _paper_of_row(cells: list[str], folder: Path, below_header: bool) -> Paper | None:
+    paths = (folder / os.path.expanduser(cell) for cell in cells if PAPER_SUFFIX.search(cell))  # noqa: PTH111
+    if files := list(filter(os.path.isfile, paths)):
+        _require_one(files)
+        return local_paper(files[0])
     named = [paper for cell in cells if (paper := parse_identifier(cell))]
     if not named:
         return None
-    if (count := len({paper.arxiv_id for paper in named if paper.arxiv_id})) > 1:
-        raise ValueError(f"it names {count} papers: give one to a line")
+    _require_one(paper.arxiv_id for paper in named)
+    if not below_header:  # a database's export may add the DOI of the book, or of the data
+        _require_one(paper.doi for paper in named)
     # The row's other cells are further names and copies of the same paper.
     best = min(named, key=lambda paper: (paper.arxiv_id is None, paper.doi is None))
     doi = next((paper.doi for paper in named if paper.doi), None)
     return replace(best, doi=doi, links=tuple(link for paper in named for link in paper.links))
 
 
-def _require_heading(cells: list[str], may_be_one: bool) -> None:
+def _require_one(names: Iterable[Path | str | None]) -> None:
+    if (count := len(set(names) - {None})) > 1:
+        raise ValueError(f"it names {count} papers: give one to a line")
+
+
+def _refuse_rounded(cells: Iterable[str]) -> None:
     for cell in cells:
         if rounded := why_no_arxiv_id(cell):
             raise ValueError(rounded)
+
+
+def _require_heading(cells: list[str], may_be_one: bool) -> None:
+    _refuse_rounded(cells)
+    for cell in cells:
         if PAPER_SUFFIX.search(cell):
             raise ValueError(f"there is no file {cell}")
     if not may_be_one or any(map(ATTEMPTED_ID.search, cells)):

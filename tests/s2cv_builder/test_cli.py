@@ -36,7 +36,7 @@ def test_the_summary(replica, tmp_path):
         ("build a.pdf --out D --timeout inf", 2, "the time limit"),
         ("build a.pdf --out a.pdf", 2, "a.pdf exists and is not a dataset"),
         ("build a.pdf --out nowhere://D", 2, "nowhere"),
-        ("build ccvf --out D --figure-list train.csv", 2, "train.csv: No such file"),
+        ("build a.pdf --out D --figure-list=val.csv train.csv", 2, "train.csv: No such file"),
         ("build ccvf --out D --arxiv-bulk empty", 2, "empty holds no tar"),
         ("build a.pdf --out a.pdf/D", 1, "Not a directory"),
         ("build page.pdf --out D", 1, "no paper succeeded"),
@@ -48,6 +48,7 @@ def test_the_summary(replica, tmp_path):
 )
 def test_a_wrong_call_gets_one_line(replica, tmp_path, arguments, status, message):
     write(tmp_path, {"a.pdf": pdf(0), "page.pdf": "<html>", "m.toml": "year = 2019", "empty/.keep": ""})
+    write(tmp_path, {"val.csv": "paper_id,img_name\n1501.00010,a.png"})
     result = s2cv(*arguments.split(), replica=replica, cwd=tmp_path)
     assert result.returncode == status
     (line,) = result.stderr.splitlines()

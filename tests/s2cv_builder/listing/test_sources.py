@@ -62,6 +62,9 @@ def test_any_text_is_a_paper_or_nothing(text):
         ("1501.0001", None),
         ("1913.00001", None),
         ("file:///etc/passwd", None),
+        ("https://example.org/my paper.pdf", "https://example.org/my%20paper.pdf"),
+        ("https://arxiv.org/abs/1901.00001 Deep nets", None),
+        ("https://example.org/a.pdf https://example.org/b.pdf", None),
     ],
 )
 def test_identifiers(text, paper_id):
@@ -110,6 +113,8 @@ def test_a_plain_list_of_every_kind(tmp_path):
         ("a.txt", "gone.pdf\n", "there is no file gone.pdf"),
         ("a.txt", "1501.00011 1501.00012\n1501.00013", "line 1"),
         ("a.txt", "1501.00011, 1501.00012\n1501.00013, 1501.00014", "line 1: it names 2 papers"),
+        ("a.txt", "10.1000/a, 10.1000/b\n10.1000/c, 10.1000/d", "line 1: it names 2 papers"),
+        ("a.csv", "arXiv,code\n1501.0001,https://example.org/code", "line 2: 1501.0001 is no arXiv id"),
         ("a.txt", "only words\n", "names no paper"),
         ("a.txt", "1501.00011".encode("utf-16"), "not UTF-8"),
         ("a.tex", "", "pack the source"),
@@ -130,6 +135,23 @@ def test_a_plain_list_of_every_kind(tmp_path):
 def test_a_wrong_file_names_the_cause(tmp_path, name, content, message):
     with pytest.raises(UsageError, match=message):
         ids_in(tmp_path, content, name)
+
+
+def test_a_row_gives_one_paper_and_loses_none(tmp_path):
+    write(tmp_path, {"a.pdf": b"", "b.pdf": b""})
+    text = "doi,url,MB\n10.1000/A,https://doi.org/10.1000/book,101.5\na.pdf,./a.pdf,\n"
+    assert ids_in(tmp_path, text) == ["10.1000/a", "a"]
+    with pytest.raises(UsageError, match="line 2: it names 2 papers"):
+        ids_in(tmp_path, "paper,supplement\na.pdf,b.pdf")
+
+
+def test_a_parquet_file_that_is_no_release_or_is_damaged(tmp_path):
+    pq.write_table(pa.table({"arxiv_id": ["1501.00010"]}), path := tmp_path / "papers.parquet")
+    with pytest.raises(UsageError, match="is no link release: save a list of papers as CSV"):
+        read_sources(path)
+    path.write_bytes(b"PAR1" + b"\xff" * 8 + path.read_bytes()[12:])
+    with pytest.raises(UsageError, match=r"papers\.parquet cannot be read"):
+        read_sources(path)
 
 
 def test_an_error_cell_does_not_make_its_row_a_comment(tmp_path):
