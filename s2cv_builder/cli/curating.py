@@ -18,7 +18,7 @@ def gallery(
     folder: Folder,
     port: Annotated[int, Option(metavar="N", help="On 127.0.0.1; 0 takes a free one.")] = 0,
     corrections: Annotated[
-        Path | None,
+        str | None,
         Option(metavar="FILE", help="Where your labels are saved.  [default: DIR/corrections.csv]"),
     ] = None,
     browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,

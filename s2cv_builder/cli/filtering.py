@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -55,7 +54,7 @@ def filter_figures(
 def refit(
     folder: Annotated[str, Argument(metavar="DIR", help="The dataset whose verdicts were corrected.")],
     corrections: Annotated[
-        list[Path], Argument(metavar="CORRECTIONS", help="CSV files with the columns key and has_image.")
+        list[str], Argument(metavar="CORRECTIONS", help="CSV files with the columns key and has_image.")
     ],
     out: Annotated[str, Option(metavar="FILE", help="The model to write, for --filter.")],
 ) -> None:

@@ -122,6 +122,12 @@ class Store:
             yield from (future.result() for future in ahead)
 
 
+def file_at(location: PathLike) -> tuple[Store, str]:
+    """Its folder and its name. Path would turn s3://bucket into a local folder."""
+    folder, name = os.path.split(location)
+    return Store(folder), name
+
+
 @contextmanager
 def _renamed_when_whole(path: Path) -> Iterator[IO[bytes]]:
     # Readers of a Parquet folder pass over names that start with a dot.

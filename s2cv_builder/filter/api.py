@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 
 from s2cv_builder.dataset.folder import INDEX_NAME, open_for_reading
-from s2cv_builder.dataset.store import Store
+from s2cv_builder.dataset.store import Store, file_at
 from s2cv_builder.errors import UsageError
 from s2cv_builder.filter.loose import loose_images
 from s2cv_builder.filter.refilter import Refiltered, refilter, rejudged_parts
@@ -69,7 +68,7 @@ def filter_dataset(
 
 def refit_filter(folder: PathLike, corrections: PathLike | Iterable[PathLike], model: PathLike) -> Refit:
     """Write a model file, for FilterSettings, that follows corrections to a dataset's verdicts."""
-    verdicts = read_corrections(map(Path, one_or_many(corrections)))
+    verdicts = read_corrections(one_or_many(corrections))
     store = Store(folder)
     out, name = _new_file(model)
     with store.reporting_errors():
@@ -84,8 +83,7 @@ def is_table(path: PathLike) -> bool:
 
 
 def _new_file(path: PathLike) -> tuple[Store, str]:
-    folder, name = os.path.split(path)
-    store = Store(folder)
+    store, name = file_at(path)
     with store.reporting_errors():
         if store.exists(name):
             raise UsageError(f"{path} exists: choose a new name")

@@ -21,7 +21,7 @@ from s2cv_builder.errors import BuildError, UsageError
 from s2cv_builder.filter.picture import Picture, dropped_as_no_image, may_hold_image
 from s2cv_builder.filter.scorer import Scorer, load_scorer
 from s2cv_builder.filter.stored import is_judged_by_pixels, stored_pictures
-from s2cv_builder.filter_settings import FIXED_NAMES, FilterSettings
+from s2cv_builder.filter_settings import CLIP, DEFAULT, FIXED_NAMES, REFITTED, FilterSettings
 from s2cv_builder.records import FigureRow, Paper, Split
 
 log = logging.getLogger(__name__)
@@ -44,6 +44,12 @@ def rejudged_parts(
     require_packed(source)
     scoring = {name: value for name, value in settings.fixed().items() if name != "threshold"}
     scorer = None if scoring.items() <= source.index.settings.items() else load_scorer(settings)
+    if settings.name == DEFAULT and (earlier := source.index.settings.get("filter")) in (CLIP, REFITTED):
+        log.warning(
+            "%s was judged by the %s filter, and is now judged by the default one; --filter chooses another",
+            store,
+            earlier,
+        )
 
     def rejudge(table: str) -> list[FigureRow]:
         rows = list(read_figures(store, [table]))

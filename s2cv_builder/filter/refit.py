@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from s2cv_builder.clean.removals import read_removals
 from s2cv_builder.dataset.folder import Dataset
 from s2cv_builder.dataset.tables import read_figures
 from s2cv_builder.errors import UsageError
@@ -25,7 +26,7 @@ PULL_TO_DEFAULT = 100.0
 @dataclass(frozen=True)
 class Refit:
     corrections: int  # those that were learnt from
-    without_picture: int  # of figures that were never rendered, or left no thumbnail
+    without_picture: int  # of figures that were never rendered, left no thumbnail, or were taken down
     followed_before: int  # corrections that the default filter agrees with
     followed_after: int
     others: int  # uncorrected figures that were looked at
@@ -73,7 +74,10 @@ def _choose_rows(
 
     # A key starts with a hash of its paper, so the lowest ones are a fair sample, and always the same.
     anchors = heapq.nsmallest(MAX_ANCHORS, uncorrected(), key=lambda row: row.key)
-    if unknown := corrections.keys() - {row.key for row in named}:
+    # The rows of a paper that was taken down are gone, and the gallery can no longer take its labels back.
+    removed = tuple(paper.key for paper in read_removals(dataset.store).papers)
+    missing = corrections.keys() - {row.key for row in named}
+    if unknown := [key for key in missing if not key.startswith(removed)]:
         raise UsageError(
             f"{dataset.store} has no figure {min(unknown)}; "
             f"{len(unknown):,} of the {len(corrections):,} corrected keys are unknown"

@@ -6,12 +6,11 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 from aiohttp import web
 
 from s2cv_builder.dataset.folder import open_for_reading
-from s2cv_builder.dataset.store import Store
+from s2cv_builder.dataset.store import Store, file_at
 from s2cv_builder.errors import BuildError, UsageError
 from s2cv_builder.gallery.corrections import Corrections
 from s2cv_builder.gallery.routes import make_app
@@ -31,10 +30,7 @@ def serve_gallery(folder: PathLike, port: int = 0, corrections: PathLike | None 
     store = Store(folder)
     with store.reporting_errors():
         dataset = open_for_reading(store)
-    if corrections is None:
-        saved = Corrections(store, CORRECTIONS_NAME)
-    else:
-        saved = Corrections(Store(Path(corrections).parent), Path(corrections).name)
+    saved = Corrections(*file_at(corrections)) if corrections else Corrections(store, CORRECTIONS_NAME)
     saved.read()  # a wrong file is refused now, and not at the first click
     with _listen(port) as listener, _serving(make_app(dataset, saved), listener):
         yield f"http://{LOOPBACK}:{listener.getsockname()[1]}/"

@@ -5,7 +5,9 @@ import io
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from s2cv_builder.dataset.store import file_at
 from s2cv_builder.errors import UsageError
+from s2cv_builder.inputs.files import PathLike
 from s2cv_builder.inputs.tabular import read_records
 
 COLUMNS = KEY_COLUMN, VERDICT_COLUMN = "key", "has_image"
@@ -15,11 +17,14 @@ VERDICTS = {
 }
 
 
-def read_corrections(paths: Iterable[Path]) -> dict[str, bool]:
+def read_corrections(paths: Iterable[PathLike]) -> dict[str, bool]:
     """By key. A later file overrules an earlier one."""
     corrections: dict[str, bool] = {}
     for path in paths:
-        if not (labels := read_labels(path)):
+        store, name = file_at(path)
+        with store.reporting_errors():  # the gallery saves them beside a dataset, which may be on S3
+            labels = read_labels(Path(path)) if store.is_local else read_labels(Path(name), store.read(name))
+        if not labels:
             raise UsageError(f"{path} has no verdict under {VERDICT_COLUMN}")
         corrections |= labels
     return corrections

@@ -1,7 +1,9 @@
+import shutil
+
 import numpy as np
 import pytest
 
-from s2cv_builder import FilterSettings, UsageError
+from s2cv_builder import FilterSettings, UsageError, remove
 from s2cv_builder.filter.api import filter_dataset, refit_filter
 from s2cv_builder.filter.model import Model, sigmoid
 from s2cv_builder.filter.regression import Lessons, fit
@@ -33,7 +35,7 @@ def test_what_is_learnt_from_thumbnails_holds_for_the_full_figures(
     assert filter_dataset(filtered, tmp_path / "again", FilterSettings(model)).admitted_without_pixels == 4
 
 
-def test_a_refit_can_drop_what_was_kept_and_is_repeatable(filtered, tmp_path, out):
+def test_a_refit_can_drop_what_was_kept_and_is_repeatable(filtered, tmp_path, out, caplog):
     photographs = corrections(tmp_path, filtered, "1", False)
     for name in "first.json", "second.json":
         refit_filter(filtered, photographs, tmp_path / name)
@@ -42,6 +44,17 @@ def test_a_refit_can_drop_what_was_kept_and_is_repeatable(filtered, tmp_path, ou
     assert filter_dataset(filtered, out, FilterSettings(tmp_path / "first.json")).newly_dropped == 4
     assert samples(out) == {}
     assert all(row["thumbnail"] for row in figures(out) if row["number"] == "1")
+
+    assert not caplog.messages
+    filter_dataset(out, tmp_path / "stricter", FilterSettings(threshold=0.9))
+    assert "was judged by the refitted filter, and is now judged by the default one" in caplog.text
+
+
+def test_the_labels_of_a_paper_that_was_taken_down_are_passed_over(filtered, tmp_path, out):
+    labels = corrections(tmp_path, shutil.copytree(filtered, out), "1", True)
+    remove(out, "0")
+    result = refit_filter(out, labels, tmp_path / "model.json")
+    assert (result.corrections, result.without_picture) == (3, 1)
 
 
 def test_corrections_that_cannot_be_used_are_refused(filtered, tmp_path):

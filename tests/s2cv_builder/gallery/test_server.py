@@ -15,6 +15,7 @@ from s2cv_builder.dataset.folder import open_for_writing
 from s2cv_builder.dataset.store import Store
 from s2cv_builder.dataset.tables import FIGURES, ROWS_PER_GROUP, write_table
 from s2cv_builder.gallery.server import serve_gallery
+from s2cv_builder.inputs.labels import read_corrections
 from tests.s2cv_builder.helpers import S2CV, write
 from tests.s2cv_builder.written_dataset import (
     CATS,
@@ -135,6 +136,15 @@ def test_corrections_in_a_file_that_a_spreadsheet_saved(out, tmp_path):
         requests.put(f"{url}api/corrections/{KEYS[2]}/false")
     assert (tmp_path / "mine.csv").read_text() == f"key,has_image\n{KEYS[2]},false\n"
     assert not (out / "corrections.csv").exists()
+
+
+def test_corrections_in_an_object_store_are_saved_and_read_there(out, monkeypatch):
+    small_dataset(out)
+    monkeypatch.chdir(out)
+    with serve_gallery(out, corrections=(file := "memory://bucket/mine.csv")) as url:
+        requests.put(f"{url}api/corrections/{KEYS[2]}/true")
+    assert Store("memory://bucket").exists("mine.csv")
+    assert read_corrections([file]) == {KEYS[2]: True}
 
 
 @pytest.mark.parametrize(
