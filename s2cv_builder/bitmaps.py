@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 # Converting and resampling each copy an image. Above this many pixels it is first shrunk strip by strip.
 _LARGEST_COPIED_PIXELS = 16_000_000
@@ -21,6 +21,10 @@ def workable(image: Image.Image) -> Image.Image:
 
 def as_printed(file: Image.Image) -> Image.Image:
     """Upright and on white, in mode L or RGB."""
+    file.load()
+    exif = file.getexif()
+    for tag in set(exif) - {ExifTags.Base.Orientation}:  # Pillow writes them back, and fails on a wrong one
+        del exif[tag]
     ImageOps.exif_transpose(file, in_place=True)
     image = workable(file)
     if image.mode != "RGBA":

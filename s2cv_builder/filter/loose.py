@@ -24,21 +24,29 @@ class LooseImage:
     key: str  # a file's path inside the folder, or a sample's key
     shard: str | None
     content: bytes
+    error: str | None = None  # why the file could not be opened
 
 
 def loose_images(store: Store) -> Iterator[LooseImage]:
     """`store` is an image, a shard, or a folder of either."""
     with store.reporting_errors():
         for name, path in _files(store):
-            with store.fs.open(path, "rb") as file:
-                if _is_image(name):
-                    yield LooseImage(name, None, file.read(MAX_IMAGE_BYTES))
-                    continue
-                try:
-                    with tarfile.open(fileobj=file, mode="r|*") as shard:
-                        yield from _first_image_of_each_sample(shard, name)
-                except (tarfile.TarError, EOFError, zlib.error) as error:
-                    raise BuildError(f"{path} is not a whole tar file: {error}") from None
+            if _is_image(name):
+                yield _image_file(store, name, path)
+                continue
+            try:
+                with store.fs.open(path, "rb") as file, tarfile.open(fileobj=file, mode="r|*") as shard:
+                    yield from _first_image_of_each_sample(shard, name)
+            except (tarfile.TarError, EOFError, zlib.error) as error:
+                raise BuildError(f"{path} is not a whole tar file: {error}") from None
+
+
+def _image_file(store: Store, name: str, path: str) -> LooseImage:
+    try:
+        with store.fs.open(path, "rb") as file:
+            return LooseImage(name, None, file.read(MAX_IMAGE_BYTES))
+    except (FileNotFoundError, PermissionError) as error:  # of this file alone, unlike a network's fault
+        return LooseImage(name, None, b"", error.strerror or type(error).__name__)
 
 
 def _files(store: Store) -> list[tuple[str, str]]:

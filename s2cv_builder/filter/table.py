@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, tee
+from pathlib import PurePath
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -69,7 +70,7 @@ def write_scores(store: Store, name: str, rows: Iterator[ScoreRow]) -> Scored:
 
 
 def table_suffix(name: str) -> str:
-    return "." + name.lower().rpartition(".")[2]
+    return PurePath(name).suffix.lower()
 
 
 def _without_formulas(table: pa.Table) -> pa.Table:
@@ -82,7 +83,7 @@ def _without_formulas(table: pa.Table) -> pa.Table:
 
 def _decoded(image: LooseImage) -> tuple[LooseImage, Picture | str]:
     try:
-        return image, Picture.decode(image.content)
+        return image, image.error or Picture.decode(image.content)
     except RenderError as error:
         return image, str(error)
 

@@ -48,9 +48,10 @@ def test_a_folder_of_images_gives_a_table(tmp_path, command, caplog):
         "=1+1.png": png_bytes(plot()),
         "vector.PDF": "%PDF-",
     }
-    printed = command("filter", write(tmp_path / "images", files), "--out", table := tmp_path / "scores.csv")
+    (write(tmp_path / "images", files) / "dangling.png").symlink_to("nowhere")
+    printed = command("filter", tmp_path / "images", "--out", table := tmp_path / "scores.csv")
 
-    assert "2 with an image, 2 without, 2 not judged" in printed
+    assert "2 with an image, 2 without, 3 not judged" in printed
     assert "1 files such as vector.PDF are not judged" in caplog.text
     rows = csv.DictReader(table.read_text().splitlines())
     assert {row["key"]: (row["has_image"], bool(row["error"])) for row in rows} == {
@@ -58,6 +59,7 @@ def test_a_folder_of_images_gives_a_table(tmp_path, command, caplog):
         "more/deep.png": ("true", False),
         "more/transparent, plot.png": ("false", False),
         "cut.png": ("", True),
+        "dangling.png": ("", True),
         "'=1+1.png": ("false", False),
         r"\xff.png": ("", True),
     }
@@ -137,6 +139,8 @@ def test_wrong_inputs_name_their_cause(tmp_path, out):
         score_images(tmp_path / "absent", tmp_path / "scores.csv")
     with pytest.raises(UsageError, match=r"need a \.csv or \.parquet table"):
         filter_dataset(folder, out)
+    with pytest.raises(UsageError, match="parquet is not a table's name"):
+        score_images(folder, "parquet")
     assert list(tmp_path.iterdir()) == [folder]
 
 
@@ -147,3 +151,13 @@ def test_a_huge_image_is_shrunk_before_it_is_copied_and_stands_upright(monkeypat
     monkeypatch.setattr("s2cv_builder.bitmaps._LARGEST_COPIED_PIXELS", 200 * 100)
     pixels = Picture.decode(file.getvalue()).pixels
     assert (pixels.shape, pixels.min()) == ((200, 100, 3), 255)
+
+
+def test_a_photograph_with_a_wrong_exif_field_stands_upright():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation], exif[ExifTags.Base.Make] = 6, "A camera"
+    # The maker's name now stands under the tag of the image's width.
+    wrong = exif.tobytes().replace(b"\x01\x0f\x00\x02", b"\x01\x00\x00\x02")
+    assert wrong != exif.tobytes()
+    Image.new("RGB", (40, 20)).save(file := io.BytesIO(), "JPEG", exif=wrong)
+    assert Picture.decode(file.getvalue()).pixels.shape == (40, 20, 3)
