@@ -20,7 +20,7 @@ from s2cv_builder.dataset.store import Store
 from s2cv_builder.dataset.tables import FIGURES, read_figures, read_rows, write_table
 from s2cv_builder.errors import BuildError, Cause
 from s2cv_builder.fetch.cache import caches_of
-from s2cv_builder.link_release.write import CSV_NAME, write_release
+from s2cv_builder.link_release.write import CSV_NAME, PARQUET_NAME, write_release
 from s2cv_builder.listing.identifiers import arxiv_id_of
 from s2cv_builder.records import DONE, FigureRow, Paper
 
@@ -136,7 +136,7 @@ def finish_removals(dataset: Dataset, removals: Removals, papers: Iterable[Paper
                 if (of := re.search("[0-9a-f]{64}", name)) and of[0] not in current
             )
             store.remove(*(f"{vqgan}/{name}" for name in names))
-    if store.exists(CSV_NAME):
+    if store.exists(CSV_NAME) or store.exists(PARQUET_NAME):
         write_release(dataset)
     store.save(REMOVALS_NAME, msgspec.json.encode(replace(removals, unfinished_parts=[])))
 

@@ -99,8 +99,9 @@ def describe_release(release: Release) -> list[str]:
 
 
 def describe_removal(removed: Removed) -> list[str]:
+    tokens = "Tokens of the changed shards are gone: `improv tokenize` redoes them."
     return [
-        f"Removed {len(removed.papers):,} papers with {removed.figures:,} figures, "
+        f"Removed {len(removed.papers) - len(removed.not_held):,} papers with {removed.figures:,} figures, "
         f"and {removed.copies:,} copies of those in other papers.",
         *(
             f"{one_line(name)} was not in the dataset; later builds leave it out."
@@ -120,7 +121,7 @@ def describe_removal(removed: Removed) -> list[str]:
             for folder in [removed.origin]
             if folder
         ),
-        "Tokens of the changed shards are gone: `improv tokenize` redoes them.",
+        *([tokens] if removed.figures else []),
     ]
 
 

@@ -2,6 +2,7 @@ import json
 import shutil
 from itertools import count
 
+import pyarrow.parquet as pq
 import pytest
 
 from demo.sample_papers import latex_paper, pdf_paper
@@ -21,7 +22,8 @@ from tests.s2cv_builder.helpers import (
     statuses,
     write,
 )
-from tests.s2cv_builder.written_dataset import CATS, DOGS, small_dataset
+from tests.s2cv_builder.reader import Reader
+from tests.s2cv_builder.written_dataset import CATS, DOGS, done, figure, small_dataset, write_dataset
 
 SETTINGS = BuildSettings(val_share=0)
 PORTRAIT = scene("an astronaut", 0)
@@ -86,6 +88,19 @@ def test_every_copy_goes_and_stays_away(built, tmp_path, out):
     assert release(out).figures == 3
 
 
+def test_a_release_of_which_only_the_parquet_file_was_kept_is_rewritten(out):
+    def released():
+        return pq.read_table(out / "release/figures.parquet")["paper_id"].to_pylist()
+
+    paper = done("1901.00001", url="https://example.org/a.pdf")
+    write_dataset(out, [figure(paper, 0, "A cat.", 0.9, graphics=("a.png",), phash="0" * 64)])
+    release(out)
+    (out / "release/figures.csv").unlink()
+    assert "1901.00001" in released()
+    remove(out, "1901.00001")
+    assert "1901.00001" not in released()
+
+
 def test_a_mistyped_name_removes_nothing(built, out):
     before = samples(out)
     with pytest.raises(UsageError, match="no paper typo"):
@@ -96,7 +111,11 @@ def test_a_mistyped_name_removes_nothing(built, out):
 def test_a_paper_can_be_removed_before_it_arrives(serve, tmp_path, out):
     services = serve(*on_arxiv(2)).services()
     build("1901.00001", out, services=services)
-    assert remove(out, ["1901.00002", "1901.00001"]).not_held == ("1901.00002",)
+    assert Reader(tmp_path).run("s2cv remove dataset 1901.00002").splitlines() == [
+        "Removed 0 papers with 0 figures, and 0 copies of those in other papers.",
+        "1901.00002 was not in the dataset; later builds leave it out.",
+    ]
+    assert remove(out, ["1901.00003", "1901.00001"]).not_held == ("1901.00003",)
     build(cvpr_manifest(tmp_path), out, services=services)
     assert (set(statuses(out).values()), samples(out)) == ({"removed"}, {})
 
