@@ -120,6 +120,7 @@ def test_filtering_keeps_the_published_duplicates_and_is_sound(replica, tmp_path
     build(tmp_path / "in", out, figure_lists=[tmp_path / name for name in lists])
     assert filter_dataset(out, tmp_path / "filtered").dataset.figures_kept == 2
     assert verify_dataset(tmp_path / "filtered").problems == ()
+    assert "built from assign the splits" in (tmp_path / "filtered/README.md").read_text()
 
 
 def test_a_unit_that_is_asked_for_is_used_or_refused(serve, tmp_path, out):
