@@ -27,12 +27,10 @@ from s2cv_builder.fetch.services import Services
 from s2cv_builder.inputs.files import PathLike
 from s2cv_builder.inputs.toml_files import read_toml
 from s2cv_builder.laion import guarded
-from s2cv_builder.laion.selection import SCHEMA, LaionManifest, metadata_files, usable_rows
+from s2cv_builder.laion.selection import SCHEMA, WORK, LaionManifest, metadata_files, usable_rows
 from s2cv_builder.listing.manifest import LAION_MANIFEST
 from s2cv_builder.settings import RunOptions
 
-# img2dataset writes under the final names, so it works here, and whole shards move up.
-WORK = ".img2dataset"
 FORMAT_VERSION = 1
 ROWS_PER_LIST = 1_000_000  # img2dataset loads one list at a time, whole
 ROWS_PER_SHARD = 10_000

@@ -11,7 +11,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from s2cv_builder.errors import UsageError
+from s2cv_builder.inputs.files import visible_files
 
+# img2dataset writes under the final names, so it works in this sub-folder, and whole shards move up.
+WORK = ".img2dataset"
 SCHEMA = pa.schema({"url": pa.string(), "caption": pa.string()})
 TRUE_WORDS = ("true", "1", "yes", "y")
 
@@ -26,7 +29,9 @@ class LaionManifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def metadata_files(metadata: Path) -> list[Path]:
     if metadata.is_file():
         return [metadata]
-    if files := sorted(path for path in metadata.rglob("*") if path.suffix.lower() == ".parquet"):
+    # An earlier run's shards may lie inside it, each with a Parquet file of its own.
+    found = visible_files(metadata, skip=lambda names: WORK in names) if metadata.is_dir() else ()
+    if files := sorted(path for path in found if path.suffix.lower() == ".parquet"):
         return files
     raise UsageError(f"{metadata}: no such Parquet file, or folder of them")
 

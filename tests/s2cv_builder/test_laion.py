@@ -74,7 +74,7 @@ def test_img2dataset_gets_only_what_may_be_had(serve, tmp_path, out):
     assert "/unsafe" not in replica.paths("publisher")
 
     replica.visits.clear()
-    assert download_laion(file, out, limit=10).images == 3
+    assert download_laion(tmp_path, out, limit=10).images == 3  # a folder that holds the shards too
     assert replica.paths("publisher") == ["/later"]
     assert set(stored(out)) == {"wide", "small", "later"}
     with pytest.raises(UsageError, match="other metadata"):
