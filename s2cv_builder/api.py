@@ -67,7 +67,7 @@ def build(
     screens = Screens(settings)
     with ExitStack() as stack:
         cluster = stack.enter_context(RayBuilder(options.ray, options.workers)) if options.ray else None
-        dataset = stack.enter_context(open_for_writing(Store(out), settings))
+        dataset = stack.enter_context(open_for_writing(Store(out), settings, screens.excluded_images))
         dataset.note_source(named.name)
         run = Run(dataset, finder, screens, settings, options)
         with reporting(dataset.store, run.progress, on_progress):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 from s2cv_builder.clean.benchmark_images import BenchmarkImages
-from s2cv_builder.clean.image_folders import images_in
+from s2cv_builder.clean.image_folders import identify, images_in
 from s2cv_builder.records import BuiltPaper, FigureRow
 from s2cv_builder.settings import BuildSettings
 
@@ -23,8 +23,9 @@ class Screens:
             self._steps.append(
                 partial(ClipFilter(settings.filter).rejudge, keep_all=settings.keep != "images")
             )
-        if settings.exclude_images:
-            self._steps.append(partial(without_images, BenchmarkImages(images_in(settings.exclude_images))))
+        if images := images_in(settings.exclude_images):
+            self._steps.append(partial(without_images, BenchmarkImages(images)))
+        self.excluded_images = identify(images)
         self._turn = asyncio.Lock()
         self._batch: list[BuiltPaper] = []
         self._screened: dict[str, BuiltPaper] = {}

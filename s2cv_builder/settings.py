@@ -1,11 +1,10 @@
 """What a build makes of a paper, and how much of a paper it accepts."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from s2cv_builder.clean.image_folders import identify
 from s2cv_builder.errors import UsageError
 from s2cv_builder.filter_settings import FilterSettings
 from s2cv_builder.inputs.files import PathLike, one_or_many
@@ -76,17 +75,19 @@ class BuildSettings:
     keep: Literal["images", "all", "listed"] = "images"  # figure lists set the last
     val_share: float = 0.1
     filter: FilterSettings = FilterSettings()
-    exclude_images: PathLike | Sequence[PathLike] = ()  # folders
+    exclude_images: PathLike | Iterable[PathLike] = ()  # folders
     licences: Sequence[str] = ()  # keep only papers under these; any, if there are none
 
     def __post_init__(self) -> None:
         _require(self.keep in ("images", "all", "listed"), f"keep must be images or all, not {self.keep!r}")
         _require(0 <= self.val_share <= 1, f"the validation share must be from 0 to 1, not {self.val_share}")
+        object.__setattr__(self, "exclude_images", one_or_many(self.exclude_images))
         object.__setattr__(self, "licences", tuple(name.lower() for name in one_or_many(self.licences)))
         for name in self.licences:
             _require(name in LICENCES, f"a licence must be one of {', '.join(LICENCES)}, not {name!r}")
 
-    def fixed(self) -> dict[str, str | float]:
+    def fixed(self, excluded_images: str) -> dict[str, str | float]:
+        """What a dataset records. `excluded_images` identifies the files in `exclude_images`."""
         return {
             "dpi": self.extract.dpi,
             "max_side_px": self.extract.max_side_px,
@@ -96,7 +97,7 @@ class BuildSettings:
             **({"duplicates": "kept"} if self.keep == "listed" else {}),
             "val_share": self.val_share,
             **self.filter.fixed(),
-            "exclude_images": identify(self.exclude_images),
+            "exclude_images": excluded_images,
             "licences": " ".join(sorted(set(self.licences))),
         }
 

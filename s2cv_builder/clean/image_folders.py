@@ -27,8 +27,8 @@ def images_in(folders: PathLike | Iterable[PathLike]) -> list[tuple[str, Path]]:
     return sorted((path.relative_to(folder).as_posix(), path) for folder, path in found)
 
 
-def identify(folders: PathLike | Iterable[PathLike]) -> str:
+def identify(images: Iterable[tuple[str, Path]]) -> str:
     """By names and sizes, so that the folders may be moved."""
-    lines = [f"{name} {path.stat().st_size}\n" for name, path in images_in(folders)]
+    lines = [f"{name} {path.stat().st_size}\n" for name, path in images]
     digest = hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
     return f"{len(lines)} images, sha256:{digest[:16]}" if lines else ""

@@ -126,10 +126,12 @@ def require_free_or_dataset(store: Store) -> None:
 
 
 @contextmanager
-def open_for_writing(store: Store, settings: BuildSettings | None) -> Iterator[Dataset]:
+def open_for_writing(
+    store: Store, settings: BuildSettings | None, excluded_images: str = ""
+) -> Iterator[Dataset]:
     """Lock a dataset. With settings, a new or empty folder becomes one."""
     with store.reporting_errors():
-        fixed = settings.fixed() if settings else {}
+        fixed = settings.fixed(excluded_images) if settings else {}
         if fixed:
             require_free_or_dataset(store)
         else:

@@ -44,7 +44,8 @@ def test_figures_that_print_a_benchmark_image_are_dropped(replica, tmp_path, out
     folder = write(
         tmp_path / "in", {f"{name}.pdf": pdf_paper([figure_of(*cells)]) for name, cells in cases.items()}
     )
-    build(folder, out, BuildSettings(keep="all", exclude_images=[write(tmp_path / "voc", benchmark)]))
+    write(tmp_path / "voc", benchmark)
+    build(folder, out, BuildSettings(keep="all", exclude_images=tmp_path.glob("voc*")))
 
     dropped = ("excluded_image", "it prints n01/coffee.PNG")
     assert {row["paper_id"]: (row["drop_reason"], row["error"]) for row in figures(out)} == {
