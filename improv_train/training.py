@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 def train(
     datasets: Datasets,
-    out: Path,
+    out: str | Path,
     preset: Preset = PRESETS["paper"],
     *,
     vqgan: str | Location | None = None,
@@ -50,7 +50,7 @@ def train(
     architecture and the text encoder. `on_the_fly` passes over stored tokens. `compiled` is by default
     true on a CUDA GPU.
     """
-    weights = dataset_weights(datasets)
+    weights, out = dataset_weights(datasets), Path(out)
     for dataset in weights:
         require(
             not open_annotated(dataset),

@@ -42,7 +42,7 @@ TEMPLATE_REPEATS, TEXTS_PER_TEMPLATE = 1000, 60
 
 def train_m2oe(
     datasets: Datasets,
-    out: Path,
+    out: str | Path,
     preset: M2oePreset = M2OE_PRESETS["paper"],
     *,
     vqgan: str | Location | None = None,
@@ -56,7 +56,7 @@ def train_m2oe(
     `init` names a GPT-2, on the hub or in a folder, which then decides the model's size and its tokenizer;
     or a run to fine-tune, which decides the whole architecture.
     """
-    weights = dataset_weights(datasets)
+    weights, out = dataset_weights(datasets), Path(out)
     checkpoint, recipe = Checkpoint(out), preset.recipe
 
     with join_world().leader_first():  # it downloads and indexes for all

@@ -64,13 +64,13 @@ class FitSummary:
 
 def fit_vqgan(
     dataset: str | Location,
-    out: Path,
+    out: str | Path,
     settings: FitSettings | None = None,
     *,
     progress: Progress = no_progress,
 ) -> FitSummary:
     """Writes `out/vqgan.safetensors`. One that is there already is never replaced: tokens depend on it."""
-    settings = settings or FitSettings()
+    settings, out = settings or FitSettings(), Path(out)
     config, fingerprint, read_views = _open(locate(dataset))
     job = {**asdict(settings), "data": fingerprint}
     path = out / VQGAN_FILE
