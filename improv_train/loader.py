@@ -1,8 +1,11 @@
 """Prepares batches in worker processes, and copies each to the GPU while the one before is in use."""
 
+import sys
 import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -38,7 +41,7 @@ class _Calls(Dataset[Any]):
 def _prepare(
     function: Callable[..., Any], calls: Iterable[tuple[Any, ...]], device: torch.device
 ) -> Iterator[Any]:
-    for batch in DataLoader(
+    loader = DataLoader(
         _Calls(function),
         batch_size=None,
         sampler=calls,
@@ -46,10 +49,23 @@ def _prepare(
         num_workers=loader_workers(device),
         worker_init_fn=outlive_stop_request,
         pin_memory=device.type == "cuda",
-    ):
+    )
+    with _without_main_script():
+        batches = iter(loader)
+    for batch in batches:
         if isinstance(batch, Exception):
             raise batch
         yield batch
+
+
+@contextmanager
+def _without_main_script() -> Iterator[None]:
+    """A worker that is not forked, as on macOS and Windows, would run the user's script again."""
+    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
 
 
 def _unchanged(batch: Any) -> Any:
