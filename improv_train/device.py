@@ -6,6 +6,8 @@ import time
 import torch
 from torch import nn
 
+from improv_train.errors import require
+
 MAX_LOADER_WORKERS = 16
 # Dense bfloat16, from NVIDIA's data sheets. The first name that matches counts.
 PEAK_TFLOPS = {"H100 PCIe": 756, "H100 NVL": 835, "H200 NVL": 835, "H100": 989, "H200": 989, "A100": 312}
@@ -13,7 +15,14 @@ LARGE_GPU_BYTES = 64 * 2**30
 
 
 def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    """The GPU if there is one. IMPROV_DEVICE can insist on it, or on the CPU."""
+    best = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    present = {best.type, "cpu"}
+    asked = os.environ.get("IMPROV_DEVICE", "").lower() or best.type
+    require(
+        asked in present, f"IMPROV_DEVICE is {asked}, and this machine has {' and '.join(sorted(present))}"
+    )
+    return torch.device(asked)
 
 
 def device_name(device: torch.device) -> str:

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ from hypothesis import settings
 
 from tests.s3_server import s3_server
 
+os.environ["IMPROV_DEVICE"] = "cpu"  # only there are results exact; test_devices.py tries the GPU
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
 

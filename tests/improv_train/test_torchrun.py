@@ -30,7 +30,6 @@ def test_two_processes_tokenize_train_stop_and_resume_like_one(tokenized, vqgan,
     environment = os.environ | {
         "GLOO_SOCKET_IFNAME": loopback,
         "OMP_NUM_THREADS": "1",
-        "CUDA_VISIBLE_DEVICES": "",
     }
     result = subprocess.run(
         command, cwd=Path(__file__).parents[2], env=environment, capture_output=True, text=True

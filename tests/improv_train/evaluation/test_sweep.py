@@ -1,11 +1,7 @@
-import json
 from functools import partial
 
 import numpy as np
-import open_clip
 import pytest
-import torch
-from safetensors.torch import save_file
 
 import improv_train as api
 from improv_train.evaluation.benchmarks import read_benchmark
@@ -66,17 +62,11 @@ def test_nearest_examples_by_a_users_vectors(pascal, tmp_path):
             choose_episodes(pascal.splits, "embeddings", 1, 0, partial(stored_embeddings, path))
 
 
-def test_clip_finds_the_like_input_and_never_looks_at_a_target(tmp_path):
-    tower = {"layers": 1, "width": 64}
-    config = {"embed_dim": 16, "vision_cfg": tower | {"image_size": 32}, "text_cfg": tower | {"heads": 1}}
-    (tmp_path / "Tiny-Eyes.json").write_text(json.dumps(config))
-    open_clip.add_model_config(tmp_path / "Tiny-Eyes.json")
-    torch.manual_seed(0)
-    save_file(open_clip.create_model("Tiny-Eyes").state_dict(), tmp_path / "clip.safetensors")
+def test_clip_finds_the_like_input_and_never_looks_at_a_target(clip, tmp_path):
     known = folders.write_pairs(tmp_path, each=6)
     known[0].query.save(tmp_path / "input" / "4.jpg", quality=50)
     known[0].target.save(tmp_path / "output" / "2.png")
-    embed = partial(clip_embeddings, f"Tiny-Eyes:{tmp_path / 'clip.safetensors'}", no_progress)
+    embed = partial(clip_embeddings, f"{clip.stem}:{clip}", no_progress)
     (episodes,) = choose_episodes(read_benchmark("pairs", tmp_path, None).splits, "clip", 1, 0, embed)
     assert [episodes[n].examples[0].name for n in (0, 4)] == ["4", "0"]
 
