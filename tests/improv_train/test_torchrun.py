@@ -12,11 +12,11 @@ import improv_train as api
 from improv_train.checkpoint import Checkpoint
 from improv_train.weights import read_weights
 from tests.improv_train.test_tokens import token_files
-from tests.improv_train.two_processes import PRESET
+from tests.improv_train.two_processes import M2OE_PRESET, PRESET
 from tests.s3_server import free_ports
 
 
-def test_two_processes_tokenize_train_stop_and_resume_like_one(tokenized, vqgan, tmp_path, float32):
+def test_two_processes_tokenize_train_stop_and_resume_like_one(tokenized, vqgan, coco, tmp_path, float32):
     shutil.copytree(tokenized, tmp_path / "data", ignore=shutil.ignore_patterns("tokens"))
     loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
@@ -26,6 +26,7 @@ def test_two_processes_tokenize_train_stop_and_resume_like_one(tokenized, vqgan,
         "tests.improv_train.two_processes",
         tmp_path,
         vqgan,
+        coco,
     ]
     environment = os.environ | {
         "GLOO_SOCKET_IFNAME": loopback,
@@ -47,3 +48,7 @@ def test_two_processes_tokenize_train_stop_and_resume_like_one(tokenized, vqgan,
     torch.testing.assert_close(*moments, rtol=1e-2, atol=1e-6)
     resumed = Checkpoint(tmp_path / "broken").history()[-1]
     assert resumed == two
+
+    alone = api.train_m2oe(coco, tmp_path / "m2oe alone", M2OE_PRESET, vqgan=vqgan)[-1]
+    together = Checkpoint(tmp_path / "m2oe").history()[-1]
+    assert (together.train, together.validation) == pytest.approx((alone.train, alone.validation), rel=1e-3)

@@ -20,16 +20,21 @@ PRESET = replace(
 )
 
 
+SMALL = api.M2OE_PRESETS["tiny"]
+M2OE_PRESET = replace(SMALL, recipe=replace(SMALL.recipe, steps=2, batch_size=3, validation_images=3))
+
+
 def full_precision(device):
     """In bfloat16, which some CPUs have, rounding depends on the number of threads and the size of a pass."""
     return torch.autocast(device.type, enabled=False)
 
 
-def main(folder, vqgan):
+def main(folder, vqgan, coco):
     trainer.mixed_precision = full_precision
     summary = api.tokenize(folder / "data", vqgan, api.ViewSettings(crops=3))
     assert (summary.images, summary.shards_reused) == (16, 0)
     api.train(folder / "data", folder / "unbroken", PRESET)
+    api.train_m2oe(coco, folder / "m2oe", M2OE_PRESET, vqgan=vqgan)
 
     def signal_the_leader_and_its_workers(done, total, note):
         if done == 1:
