@@ -25,13 +25,20 @@ def _conditional(names: str) -> Callable[[_Test], _Test]:
     def register(test: _Test) -> _Test:
         def branch(tex: Engine) -> None:
             is_negated, tex.next_is_negated = tex.next_is_negated, False
-            if test(tex) == is_negated:
+            if _run_test(tex, test) == is_negated:
                 _skip_to(tex, "\\else")
 
         builtins.update({f"\\{name}": Expandable(branch, is_conditional=True) for name in names.split()})
         return test
 
     return register
+
+
+def _run_test(tex: Engine, test: Callable[[Engine], float]) -> float:
+    tex.open_tests += 1
+    result = test(tex)
+    tex.open_tests -= 1
+    return result
 
 
 def _choice(names: str) -> Callable[[_Test], _Test]:
@@ -95,7 +102,7 @@ def _fi(tex: Engine) -> None:
 
 
 def _case(tex: Engine) -> None:
-    for _ in range(int(read_quantity(tex))):
+    for _ in range(int(_run_test(tex, read_quantity))):
         if _skip_to(tex, "\\or", "\\else") != "\\or":
             break
 

@@ -12,7 +12,7 @@ builtins = Builtins({"{": Engine.open_scope, "}": Engine.close_scope})
 builtins.command("begingroup bgroup")(Engine.open_scope)
 builtins.command("endgroup egroup")(Engine.close_scope)
 
-NO_VALUE = ["\\NoValue"]
+_NO_VALUE = ["\\NoValue"]
 _REQUIRED = Parameter("required")
 _ASSIGNMENT = re.compile(r" ?= ?[-.\d]")
 
@@ -34,7 +34,8 @@ def _begin(tex: Engine) -> None:
 
 @builtins.command("end")
 def _end(tex: Engine) -> None:
-    tex.push([f"\\end{tex.read_string()}", "\\endgroup"])
+    name = tex.read_string()
+    tex.push([f"\\end{name}", "\\endgroup"] if name else [])  # with no name, \end would call itself
 
 
 @builtins.command("relax noexpand unexpanded")
@@ -148,7 +149,7 @@ def _read_xparse_parameters(tex: Engine) -> list[Parameter]:
                 parameters.append(Parameter("flag", "*" if letter == "s" else tex.read_token()))
             elif letter in "oOgGdDrR":
                 marks = {"o": "[]", "g": "{}"}.get(letter.lower()) or tex.read_token() + tex.read_token()
-                default = tex.read_argument() if letter.isupper() else NO_VALUE
+                default = tex.read_argument() if letter.isupper() else _NO_VALUE
                 parameters.append(Parameter("optional", marks if len(marks) == 2 else "[]", default))
             elif letter == ">":
                 tex.read_argument()

@@ -123,6 +123,7 @@ class Engine(TokenStream):
         # The kernel, while a style file is read. What the file calls \caption is kept as \style@caption.
         self.protected: frozenset[str] = frozenset()
         self.next_is_global = self.next_is_negated = False  # after \global and \unless
+        self.open_tests = 0  # conditionals whose test is being read; a number there ends at \else or \fi
         self.graphics_seen = 0
         self.numbering = Numbering()
         self.max_depth = max_depth

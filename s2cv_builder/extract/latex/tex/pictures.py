@@ -9,12 +9,14 @@ from s2cv_builder.extract.latex.nodes import (
     Picture,
     Placed,
     Point,
+    Rotated,
     Text,
     walk,
 )
 from s2cv_builder.extract.latex.tex.engine import Builtins, Engine, Register
 from s2cv_builder.extract.latex.tex.inclusion import include
 from s2cv_builder.extract.latex.tex.quantities import evaluate
+from s2cv_builder.extract.latex.tex.skipping import skip_if_inert
 from s2cv_builder.extract.latex.tex.tokens import split
 
 builtins = Builtins()
@@ -49,6 +51,28 @@ def drawn(nodes: list[Node]) -> list[Node]:
 def _picture(tex: Engine) -> None:
     size, origin = _read_point(tex), _read_point(tex)
     tex.nodes.append(Picture(drawn(tex.parse_until("\\endpicture")), size, origin))
+
+
+@builtins.command("pgfpicture pspicture")
+def _drawing(tex: Engine) -> None:
+    name = tex.token[1:]
+    skip_if_inert(tex, name)
+    tex.nodes.append(Picture(drawn(tex.parse_until(f"\\end{name}"))))
+
+
+@builtins.command("pgftext")
+def _pgf_text(tex: Engine) -> None:
+    """How matplotlib's PGF files place their labels and bitmaps."""
+    options = tex.read_options()
+    x, y = (evaluate(tex, options.get(axis, [f"\\pgf@shift@{axis}"])) for axis in "xy")
+    across = 0.0 if "left" in options else 1.0 if "right" in options else 0.5
+    up = 0.0 if options.keys() & {"bottom", "base"} else 1.0 if "top" in options else 0.5
+    content = tex.parse_argument()
+    if degrees := evaluate(tex, options.get("rotate", ())):
+        content = [Rotated(content, degrees)]
+    for _ in range(round(degrees / 90) % 4):  # the anchor turns with the text
+        across, up = 1 - up, across
+    tex.nodes.append(Placed(content, Point(x, y), (across, up)))
 
 
 @builtins.command("overpic")

@@ -131,6 +131,10 @@ KERNEL = r"""
 \def\plottwo#1#2{\includegraphics[width=.45\linewidth]{#1}\hfil\includegraphics[width=.45\linewidth]{#2}}
 \NewDocumentCommand\tikz{O{}}{\@ifnextchar\bgroup{\tikz@group{#1}}{\tikz@path{#1}}}
 \def\tikz@group#1#2{\begin{tikzpicture}[#1]#2\end{tikzpicture}} \def\tikz@path#1#2;{\tikz@group{#1}{#2;}}
+\NewDocumentEnvironment{tikzonimage}{O{} m o}
+  {\begin{tikzpicture}\node[inner sep=0](image){\includegraphics[#1]{#2}};\begin{scope}[x=(image)]}
+  {\end{scope}\end{tikzpicture}}
+\def\pgfsys@transformshift#1#2{\def\pgf@shift@x{#1}\def\pgf@shift@y{#2}}
 \def\tikzstyle#1#2[#3]{\tikzset{#1/.style={#3}}}
 
 % Boxes
@@ -146,13 +150,21 @@ KERNEL = r"""
 \newenvironment{flushright}{\display@\raggedleft}{\enddisplay@}
 \newenvironment{strip}{\par\minipage\textwidth}{\endminipage\par}
 \newenvironment{adjustwidth}[2]{\addtolength\linewidth{-(#1)-(#2)}}{}
+\newenvironment{adjustwidth*}{\adjustwidth}{}
 \newenvironment{multicols}[1]{}{} \newenvironment{spacing}[1]{}{} \newenvironment{thebibliography}[1]{\par}{}
 \NewDocumentCommand\savebox{m o o m}{\sbox{#1}{#4}} \def\settowidth#1#2{\setlength{#1}{\widthof{#2}}}
 \def\settoheight#1#2{\setlength{#1}{\heightof{#2}}} \def\settodepth#1#2{\setlength{#1}{\depthof{#2}}}
+\let\settototalheight\settoheight \def\pgfmathsetlengthmacro#1#2{\edef#1{\the\dimexpr#2\relax}}
 \newcommand\pbox[3][c]{\varwidth[#1]{#2}#3\endvarwidth}
 \newcommand\makecell[2][c]{\shortstack[#1][c]{#2}} \let\thead\makecell
 \newcommand\stackunder[3][]{\shortstack[c][t]{#2\\#3}} \newcommand\stackon[3][]{\shortstack{#3\\#2}}
-\def\stackinset#1#2#3#4#5#6{#6} \def\newcolumntype#1{\expandafter\renewcommand\csname column@#1\endcsname}
+\def\inset@l{west} \def\inset@r{east} \def\inset@t{north} \def\inset@b{south}
+\def\stackinset#1#2#3#4#5#6{\tikz{\edef\corner{\csuse{inset@#3} \csuse{inset@#1}}\node[inner sep=0](base){#6};
+  \node[inner sep=0,anchor=\corner,xshift=\if r#1-\fi#2,yshift=\if t#3-\fi#4]at(base.\corner){#5};}}
+\def\maxsizebox#1#2{\adjustbox{max width=#1,max height=#2}}
+\NewDocumentCommand\multirowcell{m o o m}{\multirow{#1}*{\makecell{#4}}}
+\def\tabu{\@ifnextchar t\tabu@to\tabular} \def\tabu@to to#1{\tabular} \def\endtabu{\endtabular}
+\def\newcolumntype#1{\expandafter\renewcommand\csname column@#1\endcsname}
 \def\noalign#1{} \def\arraybackslash{} \newcommand\tcbox[2][]{\fbox{#2}}
 \NewDocumentCommand\newtcolorbox{o m O{0} o m}{\IfValueTF{#4}{\newenvironment{#2}[#3][#4]}
   {\newenvironment{#2}[#3]}{\tcolorbox[{#5}]}{\endtcolorbox}}
@@ -191,10 +203,13 @@ KERNEL = r"""
   usetikzlibrary,lstset,typeout,message,enlargethispage,%
   fontfamily,fontseries,fontshape,newsavebox,floatsetup,thisfloatsetup,AtEndDocument,special,%
   lstinputlisting,tikzsetnextfilename,setcitestyle,PackageWarning,Xhline,linethickness,date,mspace,%
-  robustify,sethlcolor,setulcolor}
+  robustify,sethlcolor,setulcolor,cdashline,SetCell,SetTblrInner,transparent,pgfkeys,tcbset,captionlistentry,%
+  clipbox,trimbox,marginbox}
+\ignore@{s m o o o o m}{psfrag} \ignore@{s o m m m}{rowcolors} \ignore@{m d() o m}{dashbox}
+\def\labellist#1\endlabellist{} \newcommand\pdftooltip[3][]{#2}
 \ignore@{o}{footnotemark,toprule,midrule,bottomrule,addlinespace,pagebreak,nopagebreak,hdashline}
 \ignore@{o d() m}{cmidrule} \ignore@{d() m}{line,vector} \ignore@{s m}{circle}
-\ignore@{m m}{PassOptionsToPackage,markboth,psfrag,DeclareUnicodeCharacter,AtBeginEnvironment,AddToHook}
+\ignore@{m m}{PassOptionsToPackage,markboth,Xcline,DeclareUnicodeCharacter,AtBeginEnvironment,AddToHook}
 \ignore@{m m m}{addcontentsline,specialrule,crefname,Crefname} \ignore@{m m m m}{usefont,DeclareGraphicsRule}
 \ignore@{o m m m m m}{patchcmd} \ignore@{s m m m m}{titlespacing}
 """
@@ -204,7 +219,8 @@ DEFAULTS = r"""
 \@for\@name:=z@,p@,b@p,textwidth,textheight,columnwidth,linewidth,hsize,columnsep,tabcolsep,fboxsep,%
   fboxrule,unitlength,baselineskip,parindent,parskip,paperwidth,paperheight,arraycolsep,epsfxsize,epsfysize,%
   normal@size,tikz@x,tikz@y,abovecaptionskip,belowcaptionskip,lineskip,subfigcapskip,subfigtopskip,%
-  subfigbottomskip,@tempdima,@tempdimb,smallskipamount,medskipamount,bigskipamount\do
+  subfigbottomskip,@tempdima,@tempdimb,smallskipamount,medskipamount,bigskipamount,extrarowheight,%
+  arrayrulewidth,leftskip,rightskip\do
   {\expandafter\newlength\csname\@name\endcsname}
 \p@=1pt \b@p=1bp \textwidth=345pt \textheight=600pt \columnsep=10pt \tabcolsep=6pt \fboxsep=3pt \fboxrule=.4pt
 \unitlength=1pt \baselineskip=12pt \paperwidth=8.5in \paperheight=11in \normal@size=10pt

@@ -37,7 +37,7 @@ def scan(tex: Engine, pattern: re.Pattern[str]) -> re.Match[str] | None:
     text = ""
     while len(text) < _LOOKAHEAD_CHARACTERS and not (text.endswith(" ") and text.strip("+- ")):
         token = tex.peek()
-        if not token or token in _BRANCH_ENDS:
+        if not token or (tex.open_tests and token in _BRANCH_ENDS):
             break
         tex.pending.pop()
         if token[0] not in NOT_TEXT:

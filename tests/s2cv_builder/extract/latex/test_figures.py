@@ -60,6 +60,7 @@ PAIRINGS = [
     ),
     (r"\xapptocmd\@maketitle{<a>\captionof{figure}{F}}{}{}<figure:<b><.>:figure>\maketitle", "1:b 2:a"),
     (r"\let\row\tabular\let\endrow\endtabular<figure:<row:{c}<a>:row><.><b><.>:figure>", "1:a 2:b"),
+    (r"\begin{\unknown}\end{\unknown}<figure:<a><.>:figure>", "1:a"),
     (r"\teaser{<a><.>}\maketitle<strip:<b>\captionof{figure}{F}:strip>", "1:a 2:b"),
     (r"<figure:<a><.>\end{itemize}}<center:<b>:figure><figure:<c><.>:figure>", "1:ab 2:c"),
 ]

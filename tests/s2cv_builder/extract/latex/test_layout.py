@@ -177,3 +177,34 @@ def test_overlays_and_frames_are_painted():
     content = rf"\begin{{overpic}}[width=100pt]{{a}}{overlay}\end{{overpic}}"
     pixels = laid_out(rf"\fboxsep=0pt\fboxrule=9pt\fcolorbox{{green}}{{white}}{{{content}}}").render()
     assert [colour_at(pixels, x, 0.8) for x in (0.02, 0.3, 0.6)] == ["b", "a", "c"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        r"\psfrag{x}[c][c][.8]{y}\labellist\pinlabel{x} at 1 2\endlabellist\extrarowheight1pt G",
+        r"\begin{tabu} to \linewidth {X[c]}\SetCell{c}G\\\cdashline{1-1}\Xcline{1-1}{1pt}\end{tabu}",
+        r"\begin{adjustwidth*}{0cm}{0cm}\maxsizebox{9cm}{!}{\transparent{1}\pdftooltip{G}{x}}\end{adjustwidth*}",
+        r"\begin{pspicture}(0,0)(1,1)\rput(1,1){G}\psline(0,0)(1,1)\end{pspicture}",
+        r"\begin{tikzonimage}[width=2cm]{a}\draw (0,0) -- (1,1);\end{tikzonimage}",
+    ],
+)
+def test_the_arguments_of_common_packages_are_not_painted(content):
+    found = only_figure(content.replace("G", r"\includegraphics[width=2cm]{a}"))
+    np.testing.assert_allclose(found.panels, [(0, 0, 1, 1)], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        r"\stackinset{r}{10bp}{t}{10bp}{SMALL}{LARGE}",
+        r"""\begin{pgfpicture}\pgfpathmoveto{\pgfqpoint{1in}{2in}}
+            \begin{pgfscope}\pgfsys@transformshift{100bp}{0bp}\pgftext[left,bottom]{LARGE}\end{pgfscope}
+            \pgftext[x=190bp,y=90bp,right,top]{SMALL}\end{pgfpicture}""",
+    ],
+    ids=["stackengine", "matplotlib"],
+)
+def test_an_inset_is_placed_on_its_picture(content):
+    for name, side, file in ("SMALL", 20, "b"), ("LARGE", 100, "a"):
+        content = content.replace(name, rf"\includegraphics[width={side}bp,height={side}bp]{{{file}}}")
+    np.testing.assert_allclose(only_figure(content).panels, [(0, 0, 1, 1), (0.7, 0.1, 0.9, 0.3)], atol=1e-3)
