@@ -5,8 +5,17 @@ import shlex
 from contextlib import chdir, redirect_stdout
 from unittest import mock
 
+import pytest
+
 from s2cv_builder import cli
 from tests.documented import Terminal
+
+
+def exit_status(arguments, folder):
+    with chdir(folder), mock.patch("sys.argv", arguments), mock.patch("signal.signal"):
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code
 
 
 class Reader(Terminal):
@@ -15,16 +24,8 @@ class Reader(Terminal):
         arguments = shlex.split(command)
         if arguments[0] != "s2cv":
             return super().run(command)
-        with (
-            chdir(self.folder),
-            mock.patch("sys.argv", arguments),
-            mock.patch("signal.signal"),
-            redirect_stdout(io.StringIO()) as printed,
-        ):
-            try:
-                cli.main()
-            except SystemExit as stop:
-                status = stop.code
+        with redirect_stdout(io.StringIO()) as printed:
+            status = exit_status(arguments, self.folder)
         assert not status, f"{command}\n{printed.getvalue()}"
         if file:
             (self.folder / file).write_text(printed.getvalue(), "utf-8")

@@ -10,7 +10,7 @@ import pytest
 from s2cv_builder import BuildError
 from s2cv_builder.dataset.store import Store
 from tests.s2cv_builder.helpers import S2CV, cvpr_manifest, on_arxiv, pdf, s2cv, write
-from tests.s2cv_builder.reader import Reader
+from tests.s2cv_builder.reader import Reader, exit_status
 
 
 def test_the_summary(replica, tmp_path):
@@ -46,12 +46,11 @@ def test_the_summary(replica, tmp_path):
         ("laion a.pdf --limit 1", 2, "a.pdf is not LAION metadata"),
     ],
 )
-def test_a_wrong_call_gets_one_line(replica, tmp_path, arguments, status, message):
+def test_a_wrong_call_gets_one_line(replica, tmp_path, capfd, arguments, status, message):
     write(tmp_path, {"a.pdf": pdf(0), "page.pdf": "<html>", "m.toml": "year = 2019", "empty/.keep": ""})
     write(tmp_path, {"val.csv": "paper_id,img_name\n1501.00010,a.png"})
-    result = s2cv(*arguments.split(), replica=replica, cwd=tmp_path)
-    assert result.returncode == status
-    (line,) = result.stderr.splitlines()
+    assert exit_status(["s2cv", *arguments.split()], tmp_path) == status
+    (line,) = capfd.readouterr().err.splitlines()
     assert line.startswith("error: ")
     assert message in line
     assert status == 1 or not ((tmp_path / "D").exists() or (tmp_path / "laion").exists())

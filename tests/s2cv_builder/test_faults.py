@@ -6,6 +6,7 @@ import errno
 import os
 import random
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -15,7 +16,7 @@ from itertools import count
 import psutil
 import pytest
 
-from s2cv_builder import BuildError, RunOptions, build, pack, status
+from s2cv_builder import BuildError, RunOptions, Services, build, pack, status
 from s2cv_builder.dataset import store
 from s2cv_builder.dataset.folder import open_for_writing
 from s2cv_builder.dataset.pack import known_papers, pack_staged
@@ -37,6 +38,7 @@ from tests.s2cv_builder.helpers import (
     wait_until,
     write,
 )
+from tests.s2cv_builder.reader import Reader
 
 KILLS = 50
 
@@ -190,15 +192,19 @@ def test_a_full_disk_is_one_line_and_loses_nothing(serve, tmp_path, out, monkeyp
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_running_build_shows_its_status_refuses_a_second_and_stops_cleanly(serve, tmp_path, out, stop):
+def test_a_running_build_shows_its_status_refuses_a_second_and_stops_cleanly(
+    serve, tmp_path, out, monkeypatch, stop
+):
     replica = serve(*on_arxiv(3), Entry("Wall", link="/xplore/1", year=2011))
     replica.script["arxiv_bucket"].append("stall")
     arguments = ["build", cvpr_manifest(tmp_path), "--out", out, "--no-licence-lookup"]
+    monkeypatch.setattr(Services, "from_environment", replica.services)
+    run = Reader(tmp_path).run
     with subprocess.Popen([*S2CV, *arguments], stderr=subprocess.PIPE, text=True) as process:
         try:
             expected = {"done": 2, "blocked": 1, "pending": 1}
             wait_until(lambda: (out / "progress.json").exists() and status(out).progress.papers == expected)
-            shown = s2cv("status", out, replica=replica).stdout
+            shown = run("s2cv status dataset")
             second = s2cv(*arguments, replica=replica)
         finally:
             process.send_signal(stop)
@@ -210,10 +216,10 @@ def test_a_running_build_shows_its_status_refuses_a_second_and_stops_cleanly(ser
         130,
         "Stopped. Finished papers are saved, and the same command resumes.\n",
     )
-    assert "with 1 listed papers to go" in s2cv("status", out, replica=replica).stdout
+    assert "with 1 listed papers to go" in run("s2cv status dataset")
 
     assert pack(out).figures_kept == 2
     replica.visits.clear()
-    assert "Papers:  3 done, 1 failed" in s2cv(*arguments, replica=replica).stdout
+    assert "Papers:  3 done, 1 failed" in run(shlex.join(["s2cv", *map(str, arguments)]))
     assert len([visit for visit in replica.visits if visit.path.endswith(".pdf")]) == 1
-    assert "No build is under way" in s2cv("status", out, replica=replica).stdout
+    assert "No build is under way" in run("s2cv status dataset")

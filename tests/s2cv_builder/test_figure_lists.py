@@ -10,6 +10,7 @@ from demo.sample_papers import tar
 from s2cv_builder import (
     BuildSettings,
     ExtractSettings,
+    Services,
     UsageError,
     build,
     filter_dataset,
@@ -18,7 +19,8 @@ from s2cv_builder import (
     verify_dataset,
 )
 from tests.replica import Entry
-from tests.s2cv_builder.helpers import SMALL, figures, jpeg_copy, pdf, photo, s2cv, samples, scene, write
+from tests.s2cv_builder.helpers import SMALL, figures, jpeg_copy, pdf, photo, samples, scene, write
+from tests.s2cv_builder.reader import Reader
 
 TEX = r"""\documentclass{article}\begin{document}
 \begin{figure}\includegraphics{figs/a}\includegraphics{figs/plot.eps}\includegraphics{unlisted}
@@ -39,7 +41,7 @@ def archive():
     return tar(members, compress=True)
 
 
-def test_each_distinct_row_is_a_sample_or_is_reported(serve, tmp_path, out):
+def test_each_distinct_row_is_a_sample_or_is_reported(serve, tmp_path, out, monkeypatch):
     replica = serve(
         Entry("One", pdf(0), archive(), arxiv_id="1501.00010"),
         Entry("Moved category", pdf(0), archive(), arxiv_id="1901.00002", categories=("cs.LG",)),
@@ -59,11 +61,12 @@ def test_each_distinct_row_is_a_sample_or_is_reported(serve, tmp_path, out):
         "df_train.csv": "paper_id,img_name\n" + "\n".join(train),
         "df_val.csv": "paper_id,img_name\n1901.00002,figs_a.png",
     }
-    result = s2cv(
-        "build", "ccvf", "--figure-list", *lists, "--out", out, replica=replica, cwd=write(tmp_path, lists)
+    monkeypatch.setattr(Services, "from_environment", replica.services)
+    printed = Reader(write(tmp_path, lists)).run(
+        f"s2cv build ccvf --figure-list {' '.join(lists)} --out dataset"
     )
-    assert "Rows:    7 distinct" in result.stdout
-    assert "our filter's selection" not in result.stdout
+    assert "Rows:    7 distinct" in printed
+    assert "our filter's selection" not in printed
 
     kept = [
         (row["paper_id"], *row["graphics"], row["caption"], row["split"])
