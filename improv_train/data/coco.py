@@ -11,14 +11,17 @@ from improv_train.data.regions import Box, Case, Photo, Region, class_name, grou
 from improv_train.errors import UsageError
 
 COCO_PATTERNS = ("instances_train*.json", "instances_val*.json", "lvis_v*_train.json", "lvis_v*_val.json")
-# Classes of COCO that LVIS spells otherwise. Unmatched, they would pass for classes that no run has seen.
+# Classes of COCO that LVIS spells otherwise, by the synsets that LVIS's authors give them. Unmatched, they
+# would pass for classes that no run has seen.
 COCO_NAMES = {
+    "ball": "sports ball",
     "bus (vehicle)": "bus",
     "car (automobile)": "car",
     "cellular telephone": "cell phone",
     "computer keyboard": "keyboard",
     "doughnut": "donut",
     "fireplug": "fire hydrant",
+    "flowerpot": "potted plant",
     "hair dryer": "hair drier",
     "laptop computer": "laptop",
     "microwave oven": "microwave",
@@ -39,7 +42,7 @@ class _Image(Struct, gc=False):
     id: int
     width: Side
     height: Side
-    file_name: str = ""  # LVIS has only the URL
+    file_name: str = ""  # LVIS has none, or that of COCO 2014
     coco_url: str = ""
     not_exhaustive_category_ids: tuple[int, ...] = ()
 
@@ -85,11 +88,11 @@ def _read(path: Path) -> list[Case]:
     root = root / "images" if (root / "images").is_dir() else root
     split_folder = path.stem.removeprefix("instances_")
     names = {category.id: class_name(category.name) for category in content.categories}
-    if path.name.startswith("lvis"):
+    if lvis := path.name.startswith("lvis"):
         names = {number: COCO_NAMES.get(name, name) for number, name in names.items()}
     photos, incomplete = {}, set()
     for image in content.images:
-        place = (split_folder, image.file_name) if image.file_name else image.coco_url.split("/")[-2:]
+        place = image.coco_url.split("/")[-2:] if lvis else (split_folder, image.file_name)
         # Other datasets in this format number their images from 1 too, but have no such URL.
         coco_id = image.id if image.coco_url else None
         photos[image.id] = Photo(root.joinpath(*place), (image.width, image.height), coco_id)
