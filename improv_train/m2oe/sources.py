@@ -26,6 +26,7 @@ from improv_train.storage import Location
 
 log = logging.getLogger(__name__)
 
+EXAMPLE_REDRAWS = 20
 SAMPLED_CAPTIONS = 2000  # of figures, to fit a tokenizer to
 
 
@@ -64,8 +65,18 @@ class ClassEpisodes:
         """`category` is shown or named in place of the query's own."""
         query = self.cases[index]
         category = category or query.category
-        shown = [*self.cases.examples(category, query, examples, rng), query]
-        return Episode(self.task, [self._pair(case, rng) for case in shown], "" if examples else category)
+        shown = [
+            self._example(case, query, rng) for case in self.cases.examples(category, query, examples, rng)
+        ]
+        return Episode(self.task, [*shown, self._pair(query, rng)], "" if examples else category)
+
+    def _example(self, case: Case, query: Case, rng: np.random.Generator) -> Pair:
+        """Another replaces one that cannot be shown, or more examples would mean fewer queries."""
+        for _ in range(EXAMPLE_REDRAWS):
+            with suppress(CorruptSample):
+                return self._pair(case, rng)
+            (case,) = self.cases.examples(case.category, query, 1, rng)
+        return self._pair(case, rng)
 
     def _pair(self, case: Case, rng: np.random.Generator) -> Pair:
         if self.task is Task.CAPTION:  # a crop or a flip could make the caption untrue

@@ -51,7 +51,7 @@ def write_instances(folder, name, ids, **image_fields):
 
 
 def test_every_encoding_of_a_mask_lies_on_its_object_in_any_crop(tmp_path):
-    write_instances(tmp_path, "lvis_v1_train.json", range(3))
+    write_instances(tmp_path, "lvis_v1_train.json", range(3), file_name="COCO_train2014_0.png")
     cases, rng = open_annotated(tmp_path).train(), np.random.default_rng(0)
     assert [case.category for case in cases] == ["teddy bear"] * 3
     for case in cases:
@@ -91,7 +91,7 @@ def test_no_score_is_of_a_photograph_trained_on_or_of_a_vanished_object(tmp_path
     content = json.loads(other.read_text())
     content["annotations"][-1]["segmentation"] = [[0.1, 0.1, 0.2, 0.1, 0.2, 0.2]]
     write_json(other, content)
-    assert api.evaluate_m2oe(run, "segmentation", other, shots=[0]).rows[0].cases == 3
+    assert [row.cases for row in api.evaluate_m2oe(run, "segmentation", other).rows] == [3] * 4
 
 
 def test_loader_workers_change_no_loss(both, coco, genome, scene_vqgan, brief, tmp_path, monkeypatch):
