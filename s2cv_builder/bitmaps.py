@@ -1,9 +1,10 @@
 """Brings any mode of image that Pillow opens to eight bits, and to a size that can be copied."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image, ImageOps
 
 # Converting and resampling each copy an image. Above this many pixels it is first shrunk strip by strip.
 _LARGEST_COPIED_PIXELS = 16_000_000
@@ -22,10 +23,8 @@ def workable(image: Image.Image) -> Image.Image:
 def as_printed(file: Image.Image) -> Image.Image:
     """Upright and on white, in mode L or RGB."""
     file.load()
-    exif = file.getexif()
-    for tag in set(exif) - {ExifTags.Base.Orientation}:  # Pillow writes them back, and fails on a wrong one
-        del exif[tag]
-    ImageOps.exif_transpose(file, in_place=True)
+    with suppress(Exception):  # a wrong EXIF field raises errors of any kind, though the pixels are sound
+        ImageOps.exif_transpose(file, in_place=True)
     image = workable(file)
     if image.mode != "RGBA":
         return image.copy()  # the caller closes the file

@@ -153,11 +153,15 @@ def test_a_huge_image_is_shrunk_before_it_is_copied_and_stands_upright(monkeypat
     assert (pixels.shape, pixels.min()) == ((200, 100, 3), 255)
 
 
-def test_a_photograph_with_a_wrong_exif_field_stands_upright():
+@pytest.mark.parametrize(
+    ("field", "wrong_field", "height"),
+    [("010f0002", "01000002", 40), ("01120003", "01120005", 20)],
+    ids=["text as the width", "a fraction as the orientation"],
+)
+def test_a_photograph_with_a_wrong_exif_field_is_read(field, wrong_field, height):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation], exif[ExifTags.Base.Make] = 6, "A camera"
-    # The maker's name now stands under the tag of the image's width.
-    wrong = exif.tobytes().replace(b"\x01\x0f\x00\x02", b"\x01\x00\x00\x02")
+    wrong = exif.tobytes().replace(bytes.fromhex(field), bytes.fromhex(wrong_field))
     assert wrong != exif.tobytes()
     Image.new("RGB", (40, 20)).save(file := io.BytesIO(), "JPEG", exif=wrong)
-    assert Picture.decode(file.getvalue()).pixels.shape == (40, 20, 3)
+    assert len(Picture.decode(file.getvalue()).pixels) == height
