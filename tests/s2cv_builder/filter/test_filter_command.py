@@ -158,6 +158,7 @@ def test_a_huge_image_is_shrunk_before_it_is_copied_and_stands_upright(monkeypat
     [("010f0002", "01000002", 40), ("01120003", "01120005", 20)],
     ids=["text as the width", "a fraction as the orientation"],
 )
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL.TiffImagePlugin")
 def test_a_photograph_with_a_wrong_exif_field_is_read(field, wrong_field, height):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation], exif[ExifTags.Base.Make] = 6, "A camera"
