@@ -11,8 +11,8 @@ from improv_train.vqgan.model import Vqgan
 from improv_train.vqgan.published import from_taming
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-# Weights do not show the number of heads. MAE's encoders have heads of 64 channels, but 16 at most.
-HEAD_WIDTH, MAX_HEADS = 64, 16
+# Weights do not show the number of heads. These are the authors', by the width of the encoder.
+ENCODER_HEADS, DECODER_HEADS = {384: 12, 768: 12, 1024: 16}, 16
 
 RENAMES = [
     (r"^patch_embed\.proj\.", "patch_embed."),
@@ -39,9 +39,11 @@ def read_mae_vqgan(path: Path) -> tuple[Improv, Vqgan]:
         weights["patch_embed.weight"] = weights["patch_embed.weight"].flatten(1)
 
         width, decoder_width = weights["class_token"].shape[-1], weights["mask_token"].shape[-1]
+        if width not in ENCODER_HEADS:
+            raise ValueError(f"none of its sizes has an encoder of width {width}")
         config = ImprovConfig(
-            encoder=Stack(width, _depth(weights, "encoder"), min(MAX_HEADS, max(1, width // HEAD_WIDTH))),
-            decoder=Stack(decoder_width, _depth(weights, "decoder"), MAX_HEADS),
+            encoder=Stack(width, _depth(weights, "encoder"), ENCODER_HEADS[width]),
+            decoder=Stack(decoder_width, _depth(weights, "decoder"), DECODER_HEADS),
             text=None,
             codes=vqgan.config.codes,
             pixel_mean=IMAGENET_MEAN,

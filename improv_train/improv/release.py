@@ -71,6 +71,9 @@ def _model_config(folder: Path, codes: int) -> ImprovConfig:
     for name, value in FIXED.items():
         if (pixels | model).get(name, value) != value:
             raise ValueError(f"it sets {name} to {not value}, a variant that this toolkit does not have")
+    drawn = _json(folder / "image_decoder/config.json")
+    if any(np.any(np.not_equal(drawn.get(key, 0.5), 0.5)) for key in ("pixel_mean", "pixel_std")):
+        raise ValueError("its VQGAN does not draw pixels from -1 to 1")
     encoder, decoder = (
         Stack(
             width=model.get(f"{name}_embed_dim", default.width),

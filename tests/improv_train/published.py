@@ -79,18 +79,18 @@ def normalise(pixels, mean, std):
 class MaeVqgan(nn.Module):
     def __init__(self):
         super().__init__()
-        self.patch_embed = PatchEmbed(224, 16, 3, 128)
-        self.cls_token, self.mask_token = (nn.Parameter(torch.zeros(1, 1, width)) for width in (128, 64))
+        self.patch_embed = PatchEmbed(224, 16, 3, 384)
+        self.cls_token, self.mask_token = (nn.Parameter(torch.zeros(1, 1, width)) for width in (384, 64))
         self.blocks = nn.Sequential(
-            *(Block(128, 2, qkv_bias=True, norm_layer=nn.LayerNorm) for _ in range(2))
+            *(Block(384, 12, qkv_bias=True, norm_layer=nn.LayerNorm) for _ in range(2))
         )
         self.decoder_blocks = nn.Sequential(Block(64, 16, qkv_bias=True, norm_layer=nn.LayerNorm))
-        self.norm, self.decoder_norm = nn.LayerNorm(128), nn.LayerNorm(64)
-        self.decoder_embed, self.decoder_pred = nn.Linear(128, 64), nn.Linear(64, CODES)
+        self.norm, self.decoder_norm = nn.LayerNorm(384), nn.LayerNorm(64)
+        self.decoder_embed, self.decoder_pred = nn.Linear(384, 64), nn.Linear(64, CODES)
         for module in scramble(self).modules():
             if isinstance(module, nn.LayerNorm):
                 module.eps = 1e-6
-        for name, width in ("pos_embed", 128), ("decoder_pos_embed", 64):
+        for name, width in ("pos_embed", 384), ("decoder_pos_embed", 64):
             self.register_buffer(name, torch.cat([torch.zeros(1, 1, width), positions(width)], 1))
         self.vae = taming_vqgan(channels=32, code_width=8, codes=CODES)
 

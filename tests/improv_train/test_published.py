@@ -51,6 +51,7 @@ def test_mae_vqgan_by_name_gives_timms_logits_and_is_downloaded_once(mae, replie
         (lambda weights: weights.pop("blocks.1.attn.proj.bias"), "Missing key"),
         (lambda weights: weights.update(spare=torch.zeros(1)), "Unexpected key"),
         (lambda weights: weights.update(pos_embed=-weights["pos_embed"]), "positions"),
+        (lambda weights: weights.update(cls_token=torch.zeros(1, 1, 512)), "width 512"),
     ],
 )
 def test_mae_vqgan_is_checked_strictly(mae, change, cause, tmp_path):
@@ -77,10 +78,17 @@ def test_release_by_name_gives_diffusers_and_transformers_logits(
     torch.testing.assert_close(vqgan.decode(codes), expected, atol=1, rtol=0)
 
 
-def test_release_of_another_design_is_refused(release, tmp_path):
-    config = release.save(tmp_path) / "mask_image_model/config.json"
-    config.write_text(json.dumps(release.config | {"in_context_cross_attention": True}))
-    with pytest.raises(api.UsageError, match="in_context_cross_attention"):
+@pytest.mark.parametrize(
+    ("part", "change", "cause"),
+    [
+        ("mask_image_model", {"in_context_cross_attention": True}, "in_context_cross_attention"),
+        ("image_decoder", {"pixel_std": [0.5, 0.5, 0.2]}, "pixels from -1 to 1"),
+    ],
+)
+def test_release_of_another_design_is_refused(release, tmp_path, part, change, cause):
+    config = release.save(tmp_path) / part / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | change))
+    with pytest.raises(api.UsageError, match=cause):
         api.load_model(tmp_path)
 
 
