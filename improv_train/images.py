@@ -1,7 +1,7 @@
 """Between image files, Pillow and tensors. A tensor of pixels is uint8 RGB, [..., 3, height, width]."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -17,7 +17,7 @@ from improv_train.errors import UsageError, one_line, require
 ImageSource = str | Path | Image.Image
 
 # What Pillow raises for bytes that are not a whole image.
-UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+UNREADABLE = (OSError, EOFError, RuntimeError, ValueError, SyntaxError, Image.DecompressionBombError)
 MARKED_LEVEL = 64  # above JPEG noise on black, and no brighter than the darkest colours of VOC's palette
 
 
@@ -45,7 +45,7 @@ def _opened(source: ImageSource) -> Iterator[Image.Image]:
     try:
         with nullcontext(source) if isinstance(source, Image.Image) else Image.open(source) as image:
             yield image
-    except (*UNREADABLE, EOFError) as error:
+    except UNREADABLE as error:
         raise UsageError(f"cannot read the image {_name(source)}: {one_line(error)}") from error
 
 
@@ -65,7 +65,9 @@ def read_image(source: Path | bytes) -> Image.Image:
 
 def as_seen(image: Image.Image, background: str = "white") -> Image.Image:
     """RGB as a viewer shows it: upright, and on the background where it is transparent."""
-    image = ImageOps.exif_transpose(image)
+    image = image.copy()
+    with suppress(Exception):  # a wrong EXIF field raises errors of any kind, though the pixels are sound
+        ImageOps.exif_transpose(image, in_place=True)
     if image.mode == "F" or (image.mode == "I" and np.any(np.asarray(image) >> 16)):
         raise ValueError("its values have no fixed range: save it with 8 or 16 bits")
     if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey to white

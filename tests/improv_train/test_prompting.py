@@ -177,8 +177,17 @@ def test_images_are_read_as_they_look():
     assert read_image(encoded(Image.new("RGBA", (1, 1), (0, 0, 0, 0)))).getpixel((0, 0)) == (255, 255, 255)
     assert read_image(encoded(Image.new("I;16", (1, 1), 0x8000))).getpixel((0, 0)) == (128, 128, 128)
     sideways = Image.Exif()
-    sideways[0x0112] = 6
-    assert read_image(encoded(Image.new("RGB", (4, 2)), "JPEG", exif=sideways)).size == (2, 4)
+    sideways[0x0112], sideways[0x010F] = 6, "A camera"
+    for file_format in "JPEG", "PNG", "WEBP", "TIFF":
+        assert read_image(encoded(Image.new("RGB", (4, 2)), file_format, exif=sideways)).size == (2, 4)
+    text_as_width = sideways.tobytes().replace(b"\x01\x0f\x00\x02", b"\x01\x00\x00\x02")
+    assert read_image(encoded(Image.new("RGB", (4, 2)), "JPEG", exif=text_as_width)).size == (2, 4)
+
+
+def test_a_damaged_avif_file_is_named(tmp_path):
+    (tmp_path / "web.avif").write_bytes(encoded(figure(0), "AVIF").replace(b"av01", b"none"))
+    with pytest.raises(api.UsageError, match=r"cannot read the image .*web\.avif"):
+        open_image(tmp_path / "web.avif")
 
 
 def test_heic_and_16_bit_files_are_read_and_unbounded_ones_refused(tmp_path):
