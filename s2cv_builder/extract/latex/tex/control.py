@@ -16,6 +16,7 @@ _Test = Callable[[Engine], bool]
 
 _RELATION = re.compile(r" *([<=>])")
 _RELATIONS = {"<": operator.lt, "=": operator.eq, ">": operator.gt}
+_BOOLEAN_WORD = re.compile(r" *(not|and|or|test|togl|bool|[()])")
 _NUMBER = re.compile(r"-?\d{0,9}\.?\d{1,9}", re.ASCII)
 
 
@@ -108,8 +109,8 @@ def _case(tex: Engine) -> None:
 
 
 builtins["\\ifcase"] = Expandable(_case, is_conditional=True)
-_conditional("iftrue ifpdf ifpdftex ifPDFTeX ifhmode")(lambda tex: True)
-_conditional("iffalse ifvmode ifinner ifvoid ifeof")(lambda tex: False)
+_conditional("iftrue ifpdf ifpdftex ifPDFTeX ifhmode ifeof")(lambda tex: True)
+_conditional("iffalse ifvmode ifinner ifvoid")(lambda tex: False)
 _conditional("ifmmode")(lambda tex: tex.style.math)
 _conditional("ifodd")(lambda tex: int(read_quantity(tex)) % 2 == 1)
 _conditional("ifdefined")(lambda tex: tex.read_token() in tex.meanings)
@@ -149,6 +150,12 @@ def _name_is_defined(tex: Engine) -> bool:
     return "\\" + tex.string(tex.read_until("\\endcsname") or ()) in tex.meanings
 
 
+@builtins.expandable("pdfstrcmp strcmp")
+def _compare_strings(tex: Engine) -> None:
+    first, second = tex.read_string(), tex.read_string()
+    tex.push([str((first > second) - (first < second))])
+
+
 @builtins.command("newif")
 def _new_switch(tex: Engine) -> None:
     switch = tex.read_token()
@@ -176,6 +183,7 @@ _choice("ifundef")(_is_undefined)
 _choice("ifdef")(lambda tex: not _is_undefined(tex))
 _choice("@ifundefined ifcsundef")(lambda tex: f"\\{tex.read_string()}" not in tex.meanings)
 _choice("ifstrempty ifblank ifdefempty @ifempty")(lambda tex: not tex.expanded(tex.read_argument()))
+_choice("IfSubStr")(lambda tex: operator.contains(tex.read_string(), tex.read_string()))
 _choice("IfNoValueTF")(lambda tex: tex.read_argument() == ["\\NoValue"])
 _choice("IfBooleanTF")(lambda tex: tex.read_argument() == ["\\BooleanTrue"])
 _choice("IfFileExists")(lambda tex: tex.find_file(tex.read_string(), ("", ".tex")) is not None)
@@ -215,6 +223,30 @@ def _ifthen(tex: Engine) -> bool:
         holds = term()
         while (joint := tex.read_token().lower()) in ("\\and", "\\or"):
             holds = term() and holds if joint == "\\and" else term() or holds
+        return holds
+
+    return tex.within(tex.read_argument(), clauses)
+
+
+@_choice("ifboolexpr ifboolexpe")
+def _boolean_expression(tex: Engine) -> bool:
+    def word() -> str:
+        return match[1] if (match := scan(tex, _BOOLEAN_WORD)) else ""
+
+    def term() -> bool:
+        match word():
+            case "not":
+                return not term()
+            case "(":
+                return clauses()
+            case "test":
+                return tex.string([*tex.read_argument(), "{", "1", "}", "{", "}"]) == "1"
+        return _switch_is_on(tex)
+
+    def clauses() -> bool:
+        holds = term()
+        while (joint := word()) in ("and", "or"):
+            holds = term() and holds if joint == "and" else term() or holds
         return holds
 
     return tex.within(tex.read_argument(), clauses)

@@ -5,8 +5,9 @@ from functools import partial
 
 from s2cv_builder.extract.latex.tex.control import is_conditional
 from s2cv_builder.extract.latex.tex.engine import Builtins, Engine, Macro, Parameter
+from s2cv_builder.extract.latex.tex.floats import keep_if_teaser
 from s2cv_builder.extract.latex.tex.quantities import read_skip
-from s2cv_builder.extract.latex.tex.tokens import END_OF_FILE, NOT_TEXT, Tokens
+from s2cv_builder.extract.latex.tex.tokens import NOT_TEXT, Tokens, key_values
 
 builtins = Builtins({"{": Engine.open_scope, "}": Engine.close_scope})
 builtins.command("begingroup bgroup")(Engine.open_scope)
@@ -29,7 +30,14 @@ def _begin(tex: Engine) -> None:
     if "figure" in name.lower():  # a float of a package that was not read
         tex.set_text("\\@captype", "subfigure" if "sub" in name else "figure")
     if tex.peek() == "[":
-        tex.read_optional()
+        _skip_options(tex)
+
+
+def _skip_options(tex: Engine) -> None:
+    """The bracket may be text, such as `[0, 1)`, which the next `]` of the paper must not close."""
+    options = tex.read_optional() or ()
+    if "\\par" in options or "\\begin" in options:
+        tex.push(["[", *options, "]"])
 
 
 @builtins.command("end")
@@ -51,11 +59,13 @@ def _unknown(tex: Engine) -> None:
     elif is_conditional(tex, tex.token, tex.peek()):
         tex.pending.append("\\iffalse")
     elif "cite" in tex.token.lower() and tex.peek()[:1] in ("{", "[", "*"):  # every package has its own
-        tex.pending.append("\\cite")
+        tex.pending.append("\\cite@")  # not \cite, which authors define as one of these
     elif tex.style.math or tex.token.startswith("\\end"):
         return
+    elif not (tex.document_depth or tex.protected) and tex.peek() == "{":
+        tex.push(["{", *keep_if_teaser(tex), "}"])
     elif tex.peek() == "[":
-        tex.read_optional()
+        _skip_options(tex)
     elif _ASSIGNMENT.match(tex.peek()):
         tex.take("=")
         read_skip(tex)
@@ -131,12 +141,14 @@ def _read_name(tex: Engine) -> str:
     return next((token for token in tex.read_argument() if token[0] == "\\"), "")
 
 
-def _read_latex_parameters(tex: Engine) -> list[Parameter]:
+def _read_latex_parameters(tex: Engine, definer: str = "") -> list[Parameter]:
     count = tex.string(tex.read_optional() or ())
-    parameters = [_REQUIRED] * (int(count) if count in tuple("123456789") else 0)
-    if parameters and (default := tex.read_optional()) is not None:
-        parameters[0] = Parameter("optional", "[]", default)
-    return parameters
+    places = "123456789"[: int(count) if count in tuple("123456789") else 0]
+    if definer.endswith("commandx"):  # xargs lists the defaults by their places
+        defaults = key_values(tex.read_optional() or ())
+    else:
+        defaults = {place: given for place in places[:2] if (given := tex.read_optional()) is not None}
+    return [Parameter("optional", "[]", defaults[at]) if at in defaults else _REQUIRED for at in places]
 
 
 def _read_xparse_parameters(tex: Engine) -> list[Parameter]:
@@ -151,6 +163,8 @@ def _read_xparse_parameters(tex: Engine) -> list[Parameter]:
                 marks = {"o": "[]", "g": "{}"}.get(letter.lower()) or tex.read_token() + tex.read_token()
                 default = tex.read_argument() if letter.isupper() else _NO_VALUE
                 parameters.append(Parameter("optional", marks if len(marks) == 2 else "[]", default))
+            elif letter == "b":
+                parameters.append(Parameter("body"))
             elif letter == ">":
                 tex.read_argument()
         return parameters
@@ -159,13 +173,13 @@ def _read_xparse_parameters(tex: Engine) -> list[Parameter]:
 
 
 def _read_parameters(tex: Engine, definer: str) -> list[Parameter]:
-    return _read_xparse_parameters(tex) if "Document" in definer else _read_latex_parameters(tex)
+    return _read_xparse_parameters(tex) if "Document" in definer else _read_latex_parameters(tex, definer)
 
 
 @builtins.command(
     "newcommand renewcommand providecommand DeclareRobustCommand newrobustcmd renewrobustcmd"
     " NewDocumentCommand RenewDocumentCommand ProvideDocumentCommand DeclareDocumentCommand"
-    " NewExpandableDocumentCommand"
+    " NewExpandableDocumentCommand newcommandx renewcommandx newcommandtwoopt"
 )
 def _new_command(tex: Engine) -> None:
     definer = tex.token
@@ -204,11 +218,7 @@ def _new_collecting_environment(tex: Engine) -> None:
 @builtins.command("collect@body")
 def _collect_body(tex: Engine) -> None:
     code = tex.read_argument()
-    closing = ["\\end", "{", tex.string(["\\@currenvir"]), "}"]
-    body: list[str] = []
-    while tex.peek() not in ("", END_OF_FILE) and tex.pending[-1:-5:-1] != closing:
-        body.append(tex.pending.pop())
-    tex.define("\\BODY", Macro(body))
+    tex.define("\\BODY", Macro(tex.read_body()))
     tex.push(code)
 
 

@@ -26,7 +26,7 @@ _Result = TypeVar("_Result")
 
 
 class Parameter(NamedTuple):
-    kind: Literal["required", "optional", "flag", "delimited", "literal"]
+    kind: Literal["required", "optional", "flag", "delimited", "literal", "body"]
     marks: str = ""  # the brackets, flag character, delimiter or literal token
     default: Tokens = ()
 
@@ -263,8 +263,18 @@ class Engine(TokenStream):
             return ["\\BooleanTrue" if self.take(marks) else "\\BooleanFalse"]
         if kind == "delimited":
             return unbrace(self.read_until(marks) or [])
+        if kind == "body":
+            return self.read_body()
         self.take(marks)
         return None
+
+    def read_body(self) -> list[str]:
+        """What precedes the \\end of the current environment."""
+        closing = ["\\end", "{", self.string(["\\@currenvir"]), "}"]
+        body: list[str] = []
+        while self.peek() not in ("", END_OF_FILE) and self.pending[-1:-5:-1] != closing:
+            body.append(self.pending.pop())
+        return body
 
     def substitute(self, body: Tokens, arguments: list[Tokens]) -> list[str]:
         tokens: list[str] = []

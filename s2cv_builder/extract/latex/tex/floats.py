@@ -1,5 +1,7 @@
 """Floats, their captions and numbers, and the labels and references that name them."""
 
+from itertools import pairwise
+
 from s2cv_builder.extract.latex.nodes import (
     LEFT,
     Block,
@@ -18,6 +20,7 @@ from s2cv_builder.extract.latex.tex.tokens import Tokens, key_values
 
 builtins = Builtins()
 
+_CAPTION_CALLS = {("\\caption", "{"), ("\\captionof", "{")}
 _SUBCAPTION_SIZE = 0.8  # \footnotesize
 _SUBFLOAT_GAP = VerticalSpace(5.0)  # between rows; packages use 5 to 15 points
 
@@ -59,6 +62,24 @@ def _number_figure(tex: Engine) -> Target:
         numbering.serial += 1
     numbering.continues = False
     return Target("figure", printed_number(tex, "figure"), numbering.serial)
+
+
+def keep_if_teaser(tex: Engine) -> Tokens:
+    """Read an argument, and return it unless it has a caption, which is kept for \\maketitle to print.
+
+    Every class has its own fields for the title block, and authors put a teaser into any of them.
+    """
+    argument = tex.read_argument()
+    has_caption = any(pair in _CAPTION_CALLS for pair in pairwise(argument))
+    if tex.protected or not has_caption or any(token[0] == "#" for token in argument):
+        return argument
+    tex.push(["\\appto", "\\@frontmatter", "{", *argument, "}"])
+    return []
+
+
+@builtins.command("front@matter")
+def _front_matter(tex: Engine) -> None:
+    keep_if_teaser(tex)
 
 
 @builtins.command("ContinuedFloat")

@@ -43,8 +43,8 @@ STAND_INS = {
         {\let\subfigure\subfloat \def\endsubfigure{} \def\thesubfigure{(\alph{subfigure})}}""",
     "subcaption": r"""\let\subfigure\either@subfigure \def\endsubfigure{\endminipage}
         \def\subref@format{simple} \captionsetup[sub]{\package@options}
-        \@ifpackageloaded{subfig}{}{\def\subfloat{\reserve@number\subfloat@}}""",
-    "subfig": r"\def\subfloat{\subfloat@} \captionsetup[sub]{\package@options}",
+        \@ifpackageloaded{subfig}{}{\def\sub@float{\reserve@number\subfloat@}}""",
+    "subfig": r"\def\sub@float{\subfloat@} \captionsetup[sub]{\package@options}",
 }
 
 # Copies of these are often shipped. They define nothing that a figure needs, and some would never finish.

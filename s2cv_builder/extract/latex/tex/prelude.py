@@ -8,6 +8,8 @@ KERNEL = r"""
 \def\@namedef#1{\expandafter\def\csname#1\endcsname} \def\@nameuse#1{\csname#1\endcsname}
 \let\csdef\@namedef \let\csuse\@nameuse \def\csgdef{\global\csdef}
 \def\LetLtxMacro#1#2{\let#1#2} \let\NewCommandCopy\LetLtxMacro
+\def\cslet#1{\expandafter\let\csname#1\endcsname}
+\def\letcs#1#2{\expandafter\let\expandafter#1\csname#2\endcsname}
 \def\apptocmd#1#2#3#4{\appto#1{#2}} \def\pretocmd#1#2#3#4{\preto#1{#2}}
 \let\xapptocmd\apptocmd \let\xpretocmd\pretocmd
 \def\IfValueTF#1#2#3{\IfNoValueTF{#1}{#3}{#2}} \def\IfValueT#1#2{\IfNoValueTF{#1}{}{#2}}
@@ -22,6 +24,11 @@ KERNEL = r"""
 \let\notbool\nottoggle
 \def\ifnumcomp#1#2#3{\ifthenelse{\numexpr#1\relax#2\numexpr#3\relax}} \def\ifnumequal#1{\ifnumcomp{#1}=}
 \def\ifnumless#1{\ifnumcomp{#1}<} \def\ifnumgreater#1{\ifnumcomp{#1}>}
+\def\ifdimcomp#1#2#3{\ifthenelse{\lengthtest{\dimexpr#1\relax#2\dimexpr#3\relax}}}
+\def\ifdimless#1{\ifdimcomp{#1}<} \def\ifdimgreater#1{\ifdimcomp{#1}>}
+\def\ifdefvoid#1{\ifdef{#1}{\ifdefempty{#1}}\@firstoftwo} \let\ifdefequal\ifdefstring
+\def\csedef#1{\expandafter\edef\csname#1\endcsname} \def\csxdef{\global\csedef}
+\def\ifcsstring#1{\ifdefstring{\csuse{#1}}} \def\ifcsempty#1{\ifdefempty{\csuse{#1}}}
 \def\loop#1\repeat{\def\iterate{#1\relax\expandafter\iterate\fi}\iterate} \def\repeat{\fi}
 \def\whiledo#1#2{\ifthenelse{#1}{#2\whiledo{#1}{#2}}{}}
 \newcommand\forloop[5][1]{\setcounter{#2}{#3}\whiledo{#4}{#5\addtocounter{#2}{#1}}}
@@ -30,6 +37,7 @@ KERNEL = r"""
   \foreach\@name in{#1}{\expandafter\for@each\expandafter{\@name}}}
 \def\pgfmathparse{\pgfmathsetmacro\pgfmathresult}
 \def\excludecomment#1{\NewEnviron{#1}{}} \def\includecomment#1{\newenvironment{#1}{}{}}
+\let\excludeversion\excludecomment \let\includeversion\includecomment \excludecomment{tcblisting}
 \NewDocumentCommand\lstnewenvironment{m o o m m}{\excludecomment{#1}}
 \NewDocumentCommand\newtcblisting{o m o o m}{\excludecomment{#2}}
 \def\DefineVerbatimEnvironment#1#2#3{\excludecomment{#1}}
@@ -41,10 +49,12 @@ KERNEL = r"""
 \def\if@option#1#2#3{\@ifundefined{class@option@#1}{#3}{#2}}
 \def\@ifpackageloaded#1#2#3{\@ifundefined{ver@#1.sty}{#3}{#2}}
 \def\@ifclassloaded#1#2#3{\@ifundefined{ver@#1.cls}{#3}{#2}}
+\let\IfPackageLoadedTF\@ifpackageloaded \let\IfClassLoadedTF\@ifclassloaded
 \def\class@defaults{\if@option{11pt}{\normal@size=11pt \textwidth=360pt}{}%
   \if@option{12pt}{\normal@size=12pt \textwidth=390pt}{}\if@option{twocolumn}{\textwidth=469pt \twocolumn}{}}
 \def\ExplSyntaxOn#1\ExplSyntaxOff{}
-\def\start@document{\silently@\@begindocumenthook\set@columns\normalsize}
+\def\start@document{\silently@\@begindocumenthook\set@columns\normalsize
+  \def\stored@teaser##1{\begin{figure*}##1\end{figure*}}}
 \def\set@columns{\columnwidth\textwidth
   \if@twocolumn\setlength\columnwidth{(\textwidth-\columnsep)/2}\fi\linewidth\columnwidth\hsize\columnwidth}
 \NewDocumentCommand\twocolumn{o}{\global\let\if@twocolumn\iftrue\set@columns\IfValueT{#1}{\full@width{#1}}}
@@ -54,12 +64,18 @@ KERNEL = r"""
 \let\plain@twocolumn\twocolumn
 \def\maketitle{\ifx\twocolumn\plain@twocolumn\full@width\title@block\else\twocolumn[\title@block]\fi}
 \def\title@block{\@maketitle\after@title\gdef\@maketitle{}\gdef\@title{}\gdef\@author{}\gdef\@teaser{}%
-  \float@{title}\textwidth\def\@captype{figure}\style@teasers\endfloat@}
+  \float@{title}\textwidth\def\@captype{figure}\style@teasers\@frontmatter\maketitlehookd\endfloat@
+  \gdef\@frontmatter{}\gdef\maketitlehookd{}}
 \def\IEEEaftertitletext#1{\gdef\@teaser{#1}}
 \def\@maketitle{\float@{title}\textwidth\@title\par\@author\endfloat@\@teaser}
-\newcommand\title[2][]{\gdef\@title{#2}} \newcommand\author[2][]{\gdef\@author{#2}}
+\newcommand\title[2][]{\gdef\@title{#2}} \newcommand\author[2][]{\appto\@author{\par#2}}
+\def\@frontmatter{} \def\date{\front@matter} \newcommand\patchcmd[6][]{\front@matter{#4}}
+\NewDocumentCommand\AddToHook{m o}{\front@matter}
 \def\teaser#1{\gdef\@teaser{\begin{figure*}#1\end{figure*}}}
-\def\include#1{\par\input{#1}\par} \def\InputIfFileExists#1#2#3{\IfFileExists{#1}{#2\input{#1}}{#3}}
+\def\includeonly#1{\def\is@included##1{\IfSubStr{,\@partlist,}{,##1,}}\def\@partlist{}%
+  \@for\@name:=#1\do{\edef\@partlist{\@partlist,\@name}}} \def\is@included#1{\@firstoftwo}
+\def\include#1{\par\is@included{#1}{\input{#1}}{}\par}
+\def\InputIfFileExists#1#2#3{\IfFileExists{#1}{#2\input{#1}}{#3}}
 \alias@\import{inputfrom,includefrom} \alias@\subimport{subinputfrom,subincludefrom}
 \newcommand\includestandalone[2][]{\adjustbox{#1}{\IfFileExists{#2.tex}{\input{#2}}{\includegraphics{#2}}}}
 
@@ -79,10 +95,10 @@ KERNEL = r"""
 \NewDocumentCommand\newtheorem{s m o m o}{\newcounter{#2}%
   \IfValueTF{#3}{\csdef{#2}{\theorem@{#3}}}{\csdef{#2}{\theorem@{#2}}}}
 \NewDocumentCommand\theorem@{m o}{\par\refstepcounter{#1}} \newcommand\item[1][]{\par#1 }
-\NewDocumentCommand\cite{s o o m}{\citation@}
+\NewDocumentCommand\cite@{s o o m}{\citation@} \let\cite\cite@
 
 % Floats
-\NewDocumentCommand\@float{m o}{\float@{#1}\columnwidth} \def\end@float{\endfloat@}
+\NewDocumentCommand\@float{m o}{\float@{#1}\columnwidth} \def\end@float{\endfloat@} \let\@xfloat\@float
 \NewDocumentCommand\@dblfloat{m o}{\float@{#1}\textwidth} \let\end@dblfloat\end@float
 \def\new@float#1#2{\newenvironment{#1}{\@float{#2}}{\endfloat@}%
   \newenvironment{#1*}{\@dblfloat{#2}}{\endfloat@}}
@@ -93,35 +109,41 @@ KERNEL = r"""
 \newcommand\DeclareFloatingEnvironment[2][]{\newfloat{#2}{}{}\relax}
 \def\float@like#1#2#3#4{\NewDocumentEnvironment{#1}{#2}{\float@{#3}{#4}}{\endfloat@}}
 \float@like{sidewaysfigure}{o}{figure}\textheight \float@like{sidewaysfigure*}{o}{figure}\textheight
-\float@like{teaserfigure}{}{figure}\textwidth
+\NewEnviron{teaserfigure}{\expandafter\stored@teaser\expandafter{\BODY}} \let\stored@teaser\teaser
 \float@like{SCfigure}{o o}{figure}\columnwidth \float@like{SCfigure*}{o o}{figure}\textwidth
 \float@like{SCtable}{o o}{table}\columnwidth
 \float@like{wrapfigure}{o m o m}{figure}{#4} \float@like{wraptable}{o m o m}{table}{#4}
-\float@like{floatingfigure}{o m}{figure}{#2}
+\float@like{floatingfigure}{o m}{figure}{#2} \float@like{wrapfloat}{m o m o m}{#1}{#5}
 \NewDocumentCommand\captionof{s m}{\captionsetup{type=#2}\IfBooleanTF{#1}{\caption*}\caption}
 \NewDocumentCommand\subcaption{s o m}{\let\outer@captype\@captype
   \ifdefstring\@captype{figure}{\def\@captype{subfigure}}
     {\ifdefstring\@captype{table}{\def\@captype{subtable}}{}}%
   \IfBooleanTF{#1}{\caption*}\caption{#3}\let\@captype\outer@captype}
+\let\plain@caption\caption \def\@dblarg#1{#1} \alias@\caption{captionabove,captionbelow,topcaption}
+\def\@caption#1{\addtocounter{#1}{-1}\edef\@captype{#1}\plain@caption}
 \NewDocumentCommand\bicaption{o m o m}{\caption{#2 #4}}
 \def\phantomsubcaption{\vphantom{\subcaption{}}} \def\phantomcaption{\vphantom{\caption{}}}
-\def\subfloat{\subfloat@} \let\subtop\subfloat \let\subbottom\subfloat
+\def\sub@float{\subfloat@} \def\subfloat{\sub@float} \let\subtop\subfloat \let\subbottom\subfloat
 \NewDocumentCommand\sub@box{m O{b} o o m}{\minipage[#2]{#5}\def\@captype{sub#1}\ignorespaces}
-\def\subfigure{\ifdefstring\@currenvir{subfigure}{\sub@box{figure}}\subfloat} \def\endsubfigure{\endminipage}
+\def\subfigure{\ifdefstring\@currenvir{subfigure}{\sub@box{figure}}\sub@float} \def\endsubfigure{\endminipage}
 \let\either@subfigure\subfigure
-\def\subtable{\ifdefstring\@currenvir{subtable}{\sub@box{table}}\subfloat} \def\endsubtable{\endminipage}
+\def\subtable{\ifdefstring\@currenvir{subtable}{\sub@box{table}}\sub@float} \def\endsubtable{\endminipage}
 \newenvironment{subcaptionblock}{\sub@box{figure}}{\endminipage}
 \NewDocumentCommand\subcaptionbox{s o m o o m}{\reserve@number
   \IfBooleanTF{#1}{\subfloat@*}\subfloat@[{#3}]{\IfValueTF{#4}{\parbox[b]{#4}{\centering#6}}{#6}}}
 \NewDocumentCommand\captionbox{o m o o m}{\parbox[t]{\IfValueTF{#3}{#3}\linewidth}{#5\caption{#2}}}
 \NewDocumentCommand\floatbox{o m o o o m m}{\vbox{\def\@captype{#2}#6#7}}
 \def\ffigbox{\floatbox{figure}} \def\ttabbox{\floatbox{table}} \let\fcapside\ffigbox
+\NewDocumentCommand\newfloatcommand{m m o o}{\csdef{#1}{\floatbox{#2}}}
+\newenvironment{subfloatrow}[1][]{\def\ffigbox{\floatbox{subfigure}}}{}
+\newenvironment{subcaptiongroup}{\edef\@captype{sub\@captype}}{}
 \def\floatconts#1#2#3{#3#2\label{#1}} \newenvironment{floatrow}[1][]{}{}
 
 % Graphics
 \def\graphicspath#1{\def\Ginput@path{#1}} \def\DeclareGraphicsExtensions#1{\def\Gin@extensions{#1}}
 \def\setkeys#1#2{\ifstrequal{#1}{Gin}{\def\Gin@defaults{#2}}{}}
-\alias@\includegraphics{adjincludegraphics,pgfimage} \def\adjustimage#1{\includegraphics[#1]}
+\alias@\includegraphics{adjincludegraphics,pgfimage,tcbincludegraphics,onefigure}
+\def\adjustimage#1{\includegraphics[#1]}
 \newcommand\includesvg[2][]{\IfFileExists{svg-inkscape/#2_svg-tex.pdf}
   {\includegraphics[#1]{svg-inkscape/#2_svg-tex.pdf}}{\includegraphics[#1]{#2}}}
 \newcommand\pgfdeclareimage[3][]{\csgdef{image@#2}{\includegraphics[#1]{#3}}}
@@ -129,6 +151,8 @@ KERNEL = r"""
 \newcommand\plot@graphics[2][]{\includegraphics[width=.4\linewidth]{#2}}
 \def\plotone#1{\centering\includegraphics[width=.85\linewidth]{#1}}
 \def\plottwo#1#2{\includegraphics[width=.45\linewidth]{#1}\hfil\includegraphics[width=.45\linewidth]{#2}}
+\def\plotfiddle#1#2#3#4#5#6#7{\includegraphics[angle=#3,height=#2]{#1}}
+\def\gridline#1{{\def\fig##1##2##3{\stackunder{\includegraphics[width=##2]{##1}}{##3}}\centerline{#1}}}
 \NewDocumentCommand\tikz{O{}}{\@ifnextchar\bgroup{\tikz@group{#1}}{\tikz@path{#1}}}
 \def\tikz@group#1#2{\begin{tikzpicture}[#1]#2\end{tikzpicture}} \def\tikz@path#1#2;{\tikz@group{#1}{#2;}}
 \NewDocumentEnvironment{tikzonimage}{O{} m o}
@@ -179,7 +203,8 @@ KERNEL = r"""
 \NewDocumentCommand\DeclarePairedDelimiter{m m m}{\NewDocumentCommand#1{s o m}{#2##3#3}}
 \def\textsuperscript#1{\ensuremath{^{\text{#1}}}} \def\textsubscript#1{\ensuremath{_{\text{#1}}}}
 \NewDocumentCommand\textcolor{O{} m m}{{\color[#1]{#2}#3}} \newcommand\href[3][]{#3}
-\def\texorpdfstring#1#2{#1} \newcommand\contour[3][]{#3} \def\hyperlink#1#2{#2} \def\enquote#1{``#1''}
+\def\texorpdfstring#1#2{#1} \newcommand\contour[3][]{#3} \def\enquote#1{``#1''}
+\alias@\@secondoftwo{hyperlink,hypertarget,foreignlanguage} \alias@\@gobbletwo{CJK,CJK*}
 \def\frac#1#2{{\operand@{#1}/\operand@{#2}}} \alias@\frac{dfrac,tfrac,nicefrac,sfrac}
 \newcommand\sqrt[2][]{√\operand@{#2}} \def\left{\@ifnextchar.\@gobble{}} \let\right\left
 \def\overset#1#2{#2} \let\underset\overset \let\stackrel\overset
@@ -194,7 +219,9 @@ KERNEL = r"""
 \def\,{\hspace{.1667em}} \def\:{\hspace{.2222em}} \def\;{\hspace{.2778em}} \def\!{\hspace{-.1667em}}
 \def\quad{\hspace{1em}} \def\qquad{\hspace{2em}} \def\enspace{\hspace{.5em}} \let\enskip\enspace
 \let\thinspace\, \def\smallskip{\vspace{3pt}} \def\medskip{\vspace{6pt}} \def\bigskip{\vspace{12pt}}
-\alias@\par{newpage,clearpage,cleardoublepage,vfill,endgraf,smallbreak,medbreak,bigbreak} \let\break\newline
+\alias@\par{vfill,endgraf,smallbreak,medbreak,bigbreak} \let\break\newline
+% Loops that pad a document wait for its page number.
+\def\newpage{\par\stepcounter{page}} \alias@\newpage{clearpage,cleardoublepage}
 
 % Commands whose arguments do not print
 \ignore@{s o m}{footnote,footnotetext,thanks,Description,marginpar,index,nocite,pageref,nameref,tag,%
@@ -202,16 +229,16 @@ KERNEL = r"""
   cline,hhline,rowcolor,cellcolor,columncolor,arrayrulecolor,extracolsep,linespread,setstretch,%
   usetikzlibrary,lstset,typeout,message,enlargethispage,%
   fontfamily,fontseries,fontshape,newsavebox,floatsetup,thisfloatsetup,AtEndDocument,special,%
-  lstinputlisting,tikzsetnextfilename,setcitestyle,PackageWarning,Xhline,linethickness,date,mspace,%
+  lstinputlisting,tikzsetnextfilename,setcitestyle,PackageWarning,Xhline,linethickness,mspace,%
   robustify,sethlcolor,setulcolor,cdashline,SetCell,SetTblrInner,transparent,pgfkeys,tcbset,captionlistentry,%
-  clipbox,trimbox,marginbox}
+  clipbox,trimbox,marginbox,selectlanguage,mathversion,glsadd}
 \ignore@{s m o o o o m}{psfrag} \ignore@{s o m m m}{rowcolors} \ignore@{m d() o m}{dashbox}
 \def\labellist#1\endlabellist{} \newcommand\pdftooltip[3][]{#2}
 \ignore@{o}{footnotemark,toprule,midrule,bottomrule,addlinespace,pagebreak,nopagebreak,hdashline}
 \ignore@{o d() m}{cmidrule} \ignore@{d() m}{line,vector} \ignore@{s m}{circle}
-\ignore@{m m}{PassOptionsToPackage,markboth,Xcline,DeclareUnicodeCharacter,AtBeginEnvironment,AddToHook}
+\ignore@{m m}{PassOptionsToPackage,markboth,Xcline,DeclareUnicodeCharacter,AtBeginEnvironment}
 \ignore@{m m m}{addcontentsline,specialrule,crefname,Crefname} \ignore@{m m m m}{usefont,DeclareGraphicsRule}
-\ignore@{o m m m m m}{patchcmd} \ignore@{s m m m m}{titlespacing}
+\ignore@{s m m m m}{titlespacing}
 """
 
 # Style files may replace these.
@@ -234,6 +261,7 @@ DEFAULTS = r"""
 \def\appendix{\par\setcounter{\top@level}{0}\csgdef{the\top@level}{\Alph{\top@level}}}
 \newcommand\replaced[3][]{#2} \ignore@{s o m}{todo,sout,st,deleted} \alias@\mathrm{uline,ul,hl}
 \def\comment{\@ifnextchar\bgroup\@gobble{\collect@body{}}} \def\bmvaHangBox{\adjustbox{valign=t}}
+\def\figcaption{\captionof{figure}} \def\tabcaption{\captionof{table}}
 \def\thesubfigure{\alph{subfigure}} \def\figurename{Figure} \def\tablename{Table}
 \def\eg{e.g\onedot} \def\Eg{E.g\onedot} \def\ie{i.e\onedot} \def\Ie{I.e\onedot} \def\cf{cf\onedot}
 \def\etc{etc\onedot} \def\vs{vs\onedot} \def\wrt{w.r.t\onedot} \def\dof{d.o.f\onedot} \def\etal{et al\onedot}
@@ -243,6 +271,7 @@ DEFAULTS = r"""
 \def\micro{µ} \def\nano{n} \def\hertz{Hz} \def\per{/} \def\decibel{dB}
 \NewDocumentCommand\newacronym{o m m m}{\csgdef{acronym@#2}{#3}}
 \NewDocumentCommand\acrodef{m O{} m}{\newacronym{#1}{\ifblank{#2}{#1}{#2}}{}} \let\acro\acrodef
+\let\newacro\acrodef \let\newabbreviation\newacronym
 \NewDocumentCommand\gls{s o m}{\@ifundefined{acronym@#3}{#3}{\csuse{acronym@#3}}} \def\glspl#1{\gls{#1}s}
-\alias@\gls{Gls,ac,acs,acl,acf,acrshort,acrlong,glsentryshort} \alias@\glspl{Glspl,acp,acsp}
+\alias@\gls{Gls,ac,acs,acl,acf,acrshort,acrlong,glsentryshort,Ac} \alias@\glspl{Glspl,acp,acsp}
 """

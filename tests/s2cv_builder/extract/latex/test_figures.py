@@ -36,6 +36,10 @@ PAIRINGS = [
         "1:a",
     ),
     (r"<figure:<floatrow:\ffigbox{<a>}{<.>}\ffigbox[\FBwidth]{<.>}{<b>}:floatrow>:figure>", "1:a 2:b"),
+    (r"\newfloatcommand{x}{table}[][]<figure:\ffigbox{<a>}{<.>}\x{<b>}{<.>}:figure>", "1:a"),
+    (r"<figure:<subfloatrow:\ffigbox{<a>}{<.>}:subfloatrow><.>:figure>", "1:a"),
+    (r"<figure:<subcaptiongroup:<a>\phantomcaption:subcaptiongroup><.>:figure>", "1:a"),
+    (r"<wrapfloat:{figure}{r}{4cm}<a>\captionbelow{F}:wrapfloat><table:<b>\figcaption{F}:table>", "1:a 2:b"),
     (r"<figure:\captionbox{F}[4cm]{<a>}\captionbox{F}{<b>}:figure>", "1:a 2:b"),
     (r"<wrapfigure:[9]{r}{4cm}<a><.>:wrapfigure><sidewaysfigure:<b><.>:sidewaysfigure>", "1:a 2:b"),
     (r"<SCfigure:[][t]<a><.>:SCfigure><teaserfigure:<b><.>:teaserfigure>", "1:a 2:b"),
@@ -88,6 +92,23 @@ NUMBERINGS = [
 @pytest.mark.parametrize(("source", "expected"), PAIRINGS + NUMBERINGS)
 def test_pairing_and_numbering(source, expected):
     assert summary(extract(spelled(source))) == expected
+
+
+@pytest.mark.parametrize(
+    "preamble",
+    [
+        r"<teaserfigure:<a><.>:teaserfigure>",
+        r"\date{<a>\captionof{figure}{F}}",
+        r"\author{<a>\captionof{figure}{F}}\author{Second}",
+        r"\anyfield{<a>\captionof{figure}{F}}\anyfield{<c>}",
+        r"\def\maketitlehookd{<a>\captionof{figure}{F}}",
+        r"\patchcmd\@maketitle{\vskip}{<a>\captionof{figure}{F}}{}{}\patchcmd\x{}{<c>\caption{#1}}{}{}",
+        r"\AddToHook{cmd/@maketitle/after}{<a>\captionof{figure}{F}}",
+    ],
+)
+def test_a_teaser_in_the_preamble_is_printed_with_the_title(preamble):
+    body = spelled(r"\maketitle<figure:<b><.>:figure>\maketitle")
+    assert summary(extract(body, spelled(preamble))) == "1:a 2:b"
 
 
 @pytest.mark.parametrize(

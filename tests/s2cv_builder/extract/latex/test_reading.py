@@ -41,6 +41,13 @@ HIDING = [
     r"\ifcsdef{absent}{B}{}\providebool{x}\notbool{x}{}{B}",
     r"\if\relax\detokenize{\bf x}\relax B \fi \@for\x:=\empty\do{B}",
     r"\newcommand{\unused}{B}",
+    r"\newtoggle{x}\toggletrue{x}\ifboolexpr{togl{x} and not (bool{y} or test{\ifdef\x})}{}{B}",
+    r"\ifboolexpr{test{\ifdef\par} and bool{y}}{B}{}",
+    r"\def\v{final}\ifnum\pdfstrcmp{\v}{final}=0 \else B \fi \IfSubStr{\v}{draft}{B}{}",
+    r"\def\v{1}\ifdefvoid\v{B}{}\ifcsstring{v}{2}{B}{}\ifcsempty{v}{B}{}\ifdimless{2pt}{1pt}{B}{}",
+    r"\IfPackageLoadedTF{absent}{B}{}",
+    r"\NewDocumentEnvironment{draft}{+b}{}{}\begin{draft} B \end{draft}",
+    r"\excludeversion{draft}\begin{draft} B \end{draft}",
     r"\newcommand{\hide}{\begin{comment}}",
 ]
 
@@ -51,7 +58,27 @@ def test_hidden_figures_take_no_number(hiding):
     assert summary(extract(body)) == "1:a"
 
 
+HAZARDS = [
+    r"\renewcommand\cite[1]{~\autocite{#1}}\cite{x}",
+    r"\let\cite\citep \cite{x}",
+    r"\renewcommand\subfloat{\subfigure}\subfloat{x}",
+    r"\loop\unless\ifeof\list\read\list to\x\repeat",
+    r"\whiledo{\value{page}<3}{\newpage}",
+    r"\unknown[0, 1)",
+    r"\begin{unknown}[0, 1)\end{unknown}",
+]
+
+
+@pytest.mark.parametrize("hazard", HAZARDS)
+def test_what_tex_gets_past_costs_no_figure(hazard):
+    assert summary(extract(hazard + A + "(0, 1]")) == "1:a"
+
+
 MACROS = [
+    (r"\newcommandx\im[2][2=b]{\includegraphics{#1}\includegraphics{#2}}", r"\im{a}"),
+    (r"\newcommandtwoopt\im[2][c][b]{\includegraphics{#1}\includegraphics{#2}}", r"\im[a]"),
+    (r"\csedef{x}{a}\letcs\y{x}\cslet{im}\includegraphics", r"\im{\y}\im{b}"),
+    ("", r"\gridline{\fig{a}{2cm}{(a)}}\plotfiddle{b}{1in}{0}{50}{50}{0}{0}"),
     (r"\newcommand{\im}[2][1]{\includegraphics[width=#1cm]{#2}}", r"\im{a}\im[2]{b}"),
     (r"\def\pair#1/#2.{\includegraphics{#1}\includegraphics{#2}}", r"\pair a/b."),
     (r"\let\ig\includegraphics \renewcommand\includegraphics[1]{\ig{#1}\ig{b}}", r"\includegraphics{a}"),
@@ -105,12 +132,24 @@ def test_graphics_behind_macros(preamble, content):
             r"\NewEnviron{fig}[1]{\figure\BODY\caption{#1}\endfigure}",
             r"\begin{fig}{Text}\includegraphics{a}\end{fig}",
         ),
+        (
+            r"\NewDocumentEnvironment{fig}{m +b}{\begin{figure}#2\caption{#1}\end{figure}}{}",
+            r"\begin{fig}{Text}\includegraphics{a}\end{fig}",
+        ),
+        (r"\renewenvironment{figure}[1][]{\@xfloat{figure}[#1]}{\end@float}", figure(caption="Text")),
+        (r"\def\caption{\refstepcounter\@captype\@dblarg{\@caption\@captype}}", figure(caption="Text")),
         (r"\unknownpatch{\figure}{\caption}", figure(caption="Text")),
     ],
 )
 def test_whole_figures_behind_macros(preamble, body):
     (found,) = extract(body, preamble).figures
     assert (found.number, found.graphics, found.caption) == ("1", ("a.png",), "Text")
+
+
+def test_includeonly():
+    files = {"one.tex": A, "two.tex": B, "three.tex": C, "on.tex": C}
+    body = r"\include{on}\include{one}\include{two}\include{three}"
+    assert summary(extract(body, r"\includeonly{one, two}", files)) == "1:a 2:b"
 
 
 def test_input_chains():

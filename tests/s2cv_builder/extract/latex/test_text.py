@@ -34,6 +34,7 @@ CAPTIONS = [
     ),
     (r"\sbox0{\rule{3pt}{2pt}}\the\wd0{} by \the\ht0", "3pt by 2pt"),
     (r"\setlength\parskip{\iftrue.5\else.3\fi\tabcolsep}\the\parskip\ifnum1=2\else!\fi", "3pt!"),
+    (r"\hypertarget{x}{A} \begin{CJK*}{UTF8}{gbsn}图\end{CJK*} \foreignlanguage{german}{ab}", "A 图 ab"),
     (r"\tolerance=500 Examples", "Examples"),
     (r"\unknown{Kept} \tikz{\draw (0,0) -- (1,1);} \ding{51} \textcircled{1}", "Kept ✓ (1)"),
 ]
