@@ -18,7 +18,7 @@ _INPUT = re.compile(
     rb"\\(?:input|include|subfile|(?:sub)?import\s*\{([^{}]*)\})(?:\s*\{([^{}]*)\}|\s+([\w./-]+))"
 )
 _SIDE_DOCUMENT = re.compile(
-    r"rebut|respon|reply|cover|letter|poster|slides|suppl|append|template|sample|example|backup"
+    r"rebut|respon|reply|cover|letter|poster|slides|suppl|append|template|sample|example|backup|marked|tracked"
     r"|(?<![a-z])(?:diff|docs?|old|supp?|si|temp|tmp|test|copy|bare)(?![a-z])"
 )
 _FINAL_VERSION = re.compile(r"camera|final|arxiv")

@@ -20,6 +20,7 @@ CASES = {
     "final version": {"camera-ready.tex": PAPER, "paper.tex": PAPER.replace("{a.png}", "{b.png} More.")},
     "manual of the class": {"x-template.tex": document(SHOWN + "Text. " * 999), "doc/class.tex": OTHER},
     "rebuttal": {"x.tex": PAPER, "rebuttal.tex": OTHER},
+    "marked changes": {"revision.tex": PAPER, "revision_marked.tex": OTHER},
     "supplement": {"x.tex": PAPER, "supp.tex": OTHER},
     "bibliography": {"x.tex": PAPER, "x.bbl": "", "y.tex": OTHER},
     "standalone drawing": {"x.tex": PAPER, "y.tex": OTHER.replace("article", "standalone")},
