@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from functools import partial
 from typing import NamedTuple
 
 from s2cv_builder.errors import Cause, PaperError
@@ -21,8 +22,10 @@ _SIDE_DOCUMENT = re.compile(
     r"rebut|respon|reply|cover|letter|poster|slides|suppl|append|template|sample|example|backup|marked|tracked"
     r"|(?<![a-z])(?:diff|docs?|old|supp?|si|temp|tmp|test|copy|bare)(?![a-z])"
 )
+_LATEXDIFF = b"\\DIFaddbegin"
 _FINAL_VERSION = re.compile(r"camera|final|arxiv")
 _FINAL_VERSION_BONUS = 1.25  # it beats a slightly longer draft, but not the paper that it is a stub of
+_EARLY_DRAFT_SHARE = 0.25  # an early draft shows less than this of the graphics that another shows
 _README_LINE = re.compile(r"^\s*(\S+)\s+(toplevelfile|ignore)\b", re.MULTILINE)
 
 
@@ -32,6 +35,7 @@ class _Merit(NamedTuple):
     is_whole_document: bool
     shows_graphics: bool  # templates left in the archive name graphics that are not there
     is_not_side_document: bool
+    is_no_early_draft: bool
     has_bibliography: bool  # arXiv needs a .bbl of the main file's name
     length: float
 
@@ -57,7 +61,10 @@ def find_main_files(archive: Archive) -> list[str]:
         path for path in sources if not inputs[path].isdisjoint(candidates) and path not in candidates
     ]
     graphics = _graphics_names(archive)
-    return [max(candidates, key=lambda path: _merit(path, archive, sources, inputs, graphics))]
+    text = partial(_whole_text, sources=sources, inputs=inputs)
+    shown = {path: len(graphics.intersection(re.split(rb"[{}/=]", text(path)))) for path in candidates}
+    most = max(shown.values()) or 1
+    return [max(candidates, key=lambda path: _merit(path, archive, text(path), shown[path] / most))]
 
 
 def _declared_usages(archive: Archive) -> dict[str, str]:
@@ -92,19 +99,21 @@ def _graphics_names(archive: Archive) -> set[bytes]:
     return {name for name in names if len(name) >= _SHORTEST_TELLING_NAME}
 
 
-def _merit(
-    path: str, archive: Archive, sources: dict[str, bytes], inputs: dict[str, set[str]], graphics: set[bytes]
-) -> _Merit:
+def _whole_text(path: str, sources: dict[str, bytes], inputs: dict[str, set[str]]) -> bytes:
     reached = [path]
     for source in reached:
         reached += sorted(inputs[source].difference(reached))
-    text = b"".join(sources[source] for source in reached)
+    return b"".join(sources[source] for source in reached)
+
+
+def _merit(path: str, archive: Archive, text: bytes, graphics_share: float) -> _Merit:
     document_class = _CLASS.search(text)
     stem = posixpath.splitext(path)[0]
     return _Merit(
         is_whole_document=document_class is not None and document_class[1] not in _FRAGMENT_CLASSES,
-        shows_graphics=not graphics.isdisjoint(re.split(rb"[{}/=]", text)),
-        is_not_side_document=not _SIDE_DOCUMENT.search(stem.lower()),
+        shows_graphics=graphics_share > 0,
+        is_not_side_document=not (_SIDE_DOCUMENT.search(stem.lower()) or _LATEXDIFF in text),
+        is_no_early_draft=graphics_share >= _EARLY_DRAFT_SHARE,
         has_bibliography=f"{stem}.bbl" in archive.files,
         length=len(text) * (_FINAL_VERSION_BONUS if _FINAL_VERSION.search(stem.lower()) else 1),
     )

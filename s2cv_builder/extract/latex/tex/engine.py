@@ -90,7 +90,7 @@ class Numbering:
     serial: int = 0  # counts figures; unlike their numbers, it never repeats
     continues: bool = False  # \ContinuedFloat: the next caption keeps the last number
     is_reserved: bool = False  # a sub-caption has claimed the next number
-    follows_caption: bool = False  # in this float
+    may_reserve: bool = True  # not after this float's caption, nor in \captionof{subfigure}
     caption_on_top: Target | None = None
     graphics_before: int = 0
     last_subfigure: float = 0

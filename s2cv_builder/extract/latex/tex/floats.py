@@ -50,7 +50,7 @@ def _start_afresh(tex: Engine) -> None:
     """Forget the sub-captions so far. A number that they reserved stays used up, as it does in print."""
     numbering = tex.numbering
     assign(tex, "\\c@subfigure", tex.value("\\c@subfigure") * numbering.continues)
-    numbering.is_reserved = numbering.follows_caption = False
+    numbering.is_reserved, numbering.may_reserve = False, True
     numbering.caption_on_top = None
     numbering.graphics_before = tex.graphics_seen
 
@@ -99,7 +99,10 @@ def _caption_setup(tex: Engine) -> None:
         tex.set_text("\\subref@format", options["subrefformat"])
     if "type" in options and not tex.string(["\\@captype"]).startswith("sub"):
         tex.set_text("\\@captype", options["type"])
-        _start_afresh(tex)
+        if options["type"].startswith("sub"):
+            tex.numbering.may_reserve = False
+        else:
+            _start_afresh(tex)
     if "labelformat" in options and (scope.startswith("sub") or tex.string(["\\@captype"]) == "subfigure"):
         tex.set_text("\\sub@format", options["labelformat"])
 
@@ -120,7 +123,7 @@ def _caption(tex: Engine) -> None:
         tex.numbering.last_subfigure = tex.value("\\c@subfigure")
         is_on_top = tex.numbering.graphics_before == tex.graphics_seen
         _start_afresh(tex)
-        tex.numbering.follows_caption = True
+        tex.numbering.may_reserve = False
         tex.numbering.caption_on_top = target if is_on_top else None
     else:
         step(tex, kind)
@@ -132,7 +135,7 @@ def _caption(tex: Engine) -> None:
 @builtins.command("reserve@number")
 def _reserve_number(tex: Engine) -> None:
     """The subcaption package steps the figure counter at the first sub-caption, not at the caption."""
-    if tex.string(["\\@captype"]).endswith("figure") and not tex.numbering.follows_caption:
+    if tex.string(["\\@captype"]).endswith("figure") and tex.numbering.may_reserve:
         _number_figure(tex)
         tex.numbering.is_reserved = True
 

@@ -84,6 +84,10 @@ NUMBERINGS = [
     (r"<figure:<a><.>\subcaptionbox{S}{<b>}:figure><figure:<c><.>:figure>", "1:ab 2:c"),
     (r"<figure:\subcaptionbox{S}{<a>}\addtocounter{figure}{-1}\captionof{figure}{F}:figure>", "1:a"),
     (r"<figure:<subfigure:{3cm}<a>\captionof{figure}{S}:subfigure><.>:figure>", "1:a"),
+    (
+        r"<figure:{<a>\captionof{subfigure}{S}}{<b>\captionof{subfigure}{S}}\captionof{figure}{F}:figure>",
+        "1:ab",
+    ),
     (r"<figure:\subfloat[S]{<a>}:figure><figure:<b><.>:figure>", "1:b"),
     (r"<table:<subtable:{3cm}<.>:subtable><.>:table><figure:<b><.>:figure>", "1:b"),
 ]

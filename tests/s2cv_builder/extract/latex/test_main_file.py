@@ -21,6 +21,13 @@ CASES = {
     "manual of the class": {"x-template.tex": document(SHOWN + "Text. " * 999), "doc/class.tex": OTHER},
     "rebuttal": {"x.tex": PAPER, "rebuttal.tex": OTHER},
     "marked changes": {"revision.tex": PAPER, "revision_marked.tex": OTHER},
+    "latexdiff": {"x.tex": PAPER, "y.tex": OTHER.replace("Much", r"\DIFaddbegin")},
+    "early draft": {
+        "x.tex": document(SHOWN + "".join(rf"\includegraphics{{{name}.png}}" for name in "bcde")),
+        "e.png": "",
+        "y.tex": OTHER,
+        "y.bbl": "",
+    },
     "supplement": {"x.tex": PAPER, "supp.tex": OTHER},
     "bibliography": {"x.tex": PAPER, "x.bbl": "", "y.tex": OTHER},
     "standalone drawing": {"x.tex": PAPER, "y.tex": OTHER.replace("article", "standalone")},
