@@ -19,7 +19,8 @@ _INPUT = re.compile(
     rb"\\(?:input|include|subfile|(?:sub)?import\s*\{([^{}]*)\})(?:\s*\{([^{}]*)\}|\s+([\w./-]+))"
 )
 _SIDE_DOCUMENT = re.compile(
-    r"rebut|respon|reply|cover|letter|poster|slides|suppl|append|template|sample|example|backup|marked|tracked"
+    r"rebut|respon|reply|cover|letter|poster|slides|suppl|append|template|sample|example|backup"
+    r"|marked|tracked|legacy|deprecated|unused"
     r"|(?<![a-z])(?:diff|docs?|old|supp?|si|temp|tmp|test|copy|bare)(?![a-z])"
 )
 _LATEXDIFF = b"\\DIFaddbegin"
@@ -62,7 +63,7 @@ def find_main_files(archive: Archive) -> list[str]:
     ]
     graphics = _graphics_names(archive)
     text = partial(_whole_text, sources=sources, inputs=inputs)
-    shown = {path: len(graphics.intersection(re.split(rb"[{}/=]", text(path)))) for path in candidates}
+    shown = {path: len(graphics & _words(text(path))) for path in candidates}
     most = max(shown.values()) or 1
     return [max(candidates, key=lambda path: _merit(path, archive, text(path), shown[path] / most))]
 
@@ -96,7 +97,7 @@ def _graphics_names(archive: Archive) -> set[bytes]:
         stem, suffix = posixpath.splitext(path)
         if suffix.lower() in _GRAPHICS_SUFFIXES and f"{stem}.tex" not in archive.files:
             names |= {posixpath.basename(path).encode(), posixpath.basename(stem).encode()}
-    return {name for name in names if len(name) >= _SHORTEST_TELLING_NAME}
+    return {name.lower() for name in names if len(name) >= _SHORTEST_TELLING_NAME}
 
 
 def _whole_text(path: str, sources: dict[str, bytes], inputs: dict[str, set[str]]) -> bytes:
@@ -104,6 +105,11 @@ def _whole_text(path: str, sources: dict[str, bytes], inputs: dict[str, set[str]
     for source in reached:
         reached += sorted(inputs[source].difference(reached))
     return b"".join(sources[source] for source in reached)
+
+
+def _words(text: bytes) -> set[bytes]:
+    """Whatever could be a file's name, in a path or an option list."""
+    return {word.strip() for word in re.split(rb'[{}/=,"]', text.lower())}
 
 
 def _merit(path: str, archive: Archive, text: bytes, graphics_share: float) -> _Merit:

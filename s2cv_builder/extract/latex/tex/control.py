@@ -129,9 +129,11 @@ def _same_meaning(tex: Engine) -> bool:
         found = tex.meaning_of(token)
         if isinstance(found, Macro):
             return "".join(found.body), found.parameters
-        return None if found is tex.meanings.get("\\relax") else found  # as \csname leaves unknown names
+        # TeX's \csname makes an unknown name \relax, and that is what it is then compared with.
+        return tex.meanings.get("\\relax") if found is None and "\\relax" in tokens else found
 
-    return meaning(tex.read_token()) == meaning(tex.read_token())
+    tokens = tex.read_token(), tex.read_token()
+    return meaning(tokens[0]) == meaning(tokens[1])
 
 
 @_conditional("if ifcat")

@@ -28,6 +28,10 @@ CASES = {
         "y.tex": OTHER,
         "y.bbl": "",
     },
+    "name in an option list": {
+        "x.tex": document(figure(r"\epsfig{file = A.png, width=1cm}")),
+        "old.tex": OTHER,
+    },
     "supplement": {"x.tex": PAPER, "supp.tex": OTHER},
     "bibliography": {"x.tex": PAPER, "x.bbl": "", "y.tex": OTHER},
     "standalone drawing": {"x.tex": PAPER, "y.tex": OTHER.replace("article", "standalone")},

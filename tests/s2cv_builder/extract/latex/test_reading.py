@@ -27,6 +27,7 @@ HIDING = [
     r"\ifCLASSOPTIONdraft B \fi",
     r"\ifdefined\absent B \fi \ifx\absent\undefined\else B \fi",
     r"\def\mode{2}\ifnum\mode=1 B \fi \ifcase\mode B \or B \or\else B \fi",
+    r"\let\seen\relax\ifx\seen\undefined B \fi \expandafter\ifx\csname new\endcsname\relax\else B \fi",
     r"\ifdim\linewidth<1cm B \fi",
     r"\newtoggle{x}\toggletrue{x}\iftoggle{x}{}{B}",
     r"\newboolean{x}\ifthenelse{\boolean{x}\or\not\equal{p}{p}}{B}{}",
