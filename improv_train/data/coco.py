@@ -92,7 +92,8 @@ def _read(path: Path) -> list[Case]:
         names = {number: COCO_NAMES.get(name, name) for number, name in names.items()}
     photos, incomplete = {}, set()
     for image in content.images:
-        place = image.coco_url.split("/")[-2:] if lvis else (split_folder, image.file_name)
+        by_url = lvis or not image.file_name
+        place = image.coco_url.split("/")[-2:] if by_url else (split_folder, image.file_name)
         # Other datasets in this format number their images from 1 too, but have no such URL.
         coco_id = image.id if image.coco_url else None
         photos[image.id] = Photo(root.joinpath(*place), (image.width, image.height), coco_id)

@@ -50,6 +50,12 @@ def write_instances(folder, name, ids, **image_fields):
     return write_json(folder / "annotations" / name, content)
 
 
+def test_an_image_without_a_file_name_is_found_by_its_url(tmp_path):
+    write_instances(tmp_path, "instances_train2017.json", [1])
+    (case,) = open_annotated(tmp_path).train()
+    assert case.photo.path == tmp_path / "train2017" / "1.png"
+
+
 def test_every_encoding_of_a_mask_lies_on_its_object_in_any_crop(tmp_path):
     write_instances(tmp_path, "lvis_v1_train.json", range(3), file_name="COCO_train2014_0.png")
     cases, rng = open_annotated(tmp_path).train(), np.random.default_rng(0)
