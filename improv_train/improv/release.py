@@ -71,8 +71,7 @@ def _model_config(folder: Path, codes: int) -> ImprovConfig:
     for name, value in FIXED.items():
         if (pixels | model).get(name, value) != value:
             raise ValueError(f"it sets {name} to {not value}, a variant that this toolkit does not have")
-    drawn = _json(folder / "image_decoder/config.json")
-    if any(np.any(np.not_equal(drawn.get(key, 0.5), 0.5)) for key in ("pixel_mean", "pixel_std")):
+    if _mean_and_std(_json(folder / "image_decoder/config.json")) != _mean_and_std({}):
         raise ValueError("its VQGAN does not draw pixels from -1 to 1")
     encoder, decoder = (
         Stack(
@@ -82,13 +81,16 @@ def _model_config(folder: Path, codes: int) -> ImprovConfig:
         )
         for name, default in DEFAULT_STACKS.items()
     )
-    mean, std = (
-        tuple(np.broadcast_to(pixels.get(key, 0.5), 3).tolist()) for key in ("pixel_mean", "pixel_std")
-    )
+    mean, std = _mean_and_std(pixels)
     class_token = model.get("with_cls_token", False)
     return ImprovConfig(
         encoder, decoder, _text_config(folder), codes, class_token=class_token, pixel_mean=mean, pixel_std=std
     )
+
+
+def _mean_and_std(config: Header) -> list[tuple[float, ...]]:
+    """Of each channel. The default maps pixels to the range from -1 to 1."""
+    return [tuple(np.broadcast_to(config.get(key, 0.5), 3).tolist()) for key in ("pixel_mean", "pixel_std")]
 
 
 def _text_config(folder: Path) -> TextConfig:

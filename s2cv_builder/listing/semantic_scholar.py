@@ -3,10 +3,10 @@
 import logging
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from http import HTTPStatus
-from itertools import count
+from itertools import repeat
 from typing import TypeVar
 
 import msgspec
@@ -76,15 +76,7 @@ async def search_page(
         parameters["year"] = f"{years[0] - PREPRINT_LEAD_YEARS}-{years[1]}"
     if cursor.token:
         parameters["token"] = cursor.token
-    empty_pages = count(1)
-
-    def read(reply: Reply) -> _Page:
-        page = read_search(cursor, reply)
-        # Near the estimated total, an empty page may be the true end, but only if it comes again and again.
-        if cursor.token and not page.data and next(empty_pages) <= EMPTY_END_RETRIES:
-            raise Transient(f"Semantic Scholar sent an empty page after {cursor.received} papers")
-        return page
-
+    read = partial(read_search, cursor, doubts=repeat(True, EMPTY_END_RETRIES))
     page = await client.fetch(_request(client, "search/bulk", parameters), read)
 
     received = cursor.received + len(page.data)
@@ -128,11 +120,13 @@ def _request(client: Client, path: str, parameters: dict[str, str], json: object
     )
 
 
-def read_search(cursor: Cursor, reply: Reply) -> _Page:
+def read_search(cursor: Cursor, reply: Reply, doubts: Iterator[bool] | None = None) -> _Page:
+    """Near the estimated total, an empty page may be the true end: it is believed once `doubts` run out."""
     if reply.status == HTTPStatus.BAD_REQUEST and cursor.token:
         raise TokenExpired
     page = _decode(reply, _Page)
-    if not page.data and cursor.received < COMPLETE_SHARE * page.total:
+    is_early = cursor.received < COMPLETE_SHARE * page.total
+    if not page.data and (is_early or (cursor.token and doubts and next(doubts, False))):
         raise Transient(f"Semantic Scholar sent an empty page after {cursor.received} of {page.total} papers")
     return page
 

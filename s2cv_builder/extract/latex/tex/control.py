@@ -211,6 +211,14 @@ _IFTHEN_TESTS: dict[str, _Test] = {
 }
 
 
+def _clauses(term: Callable[[], bool], joint: Callable[[], str], and_word: str, or_word: str) -> bool:
+    """From left to right, with no precedence. Every term is read, whatever it decides."""
+    holds = term()
+    while (word := joint()) in (and_word, or_word):
+        holds = term() and holds if word == and_word else term() or holds
+    return holds
+
+
 @_choice("ifthenelse")
 def _ifthen(tex: Engine) -> bool:
     def term() -> bool:
@@ -222,10 +230,7 @@ def _ifthen(tex: Engine) -> bool:
         return test(tex) if test and tex.read_token() else _compare(tex)
 
     def clauses() -> bool:
-        holds = term()
-        while (joint := tex.read_token().lower()) in ("\\and", "\\or"):
-            holds = term() and holds if joint == "\\and" else term() or holds
-        return holds
+        return _clauses(term, lambda: tex.read_token().lower(), "\\and", "\\or")
 
     return tex.within(tex.read_argument(), clauses)
 
@@ -246,10 +251,7 @@ def _boolean_expression(tex: Engine) -> bool:
         return _switch_is_on(tex)
 
     def clauses() -> bool:
-        holds = term()
-        while (joint := word()) in ("and", "or"):
-            holds = term() and holds if joint == "and" else term() or holds
-        return holds
+        return _clauses(term, word, "and", "or")
 
     return tex.within(tex.read_argument(), clauses)
 
