@@ -108,7 +108,8 @@ def bench_m2oe(
         progress(examples + 2, steps, f"answers with {examples} examples")
         own = episodes(examples, work.batch_size)
         same = [replace(each, pairs=[*own[0].pairs[:-1], each.pairs[-1]]) for each in own]
-        return [rate(asked) for asked in (own[:1], own, same)]
+        single, batched = rate(own[:1]), rate(own)
+        return [single, batched, rate(same) if examples else batched]
 
     def rate(asked: list[Episode]) -> float:
         return len(asked) / _fastest(lambda: list(answerer.answer(asked)), work.repeats)[1]

@@ -46,16 +46,17 @@ class Continuation:
         self.states = self._model.states(tokens[:, None], self._position, self._routes, self._caches)[:, 0]
 
     def _read(self, tokens: Tensor, positions: Tensor, attributes: Tensor) -> None:
-        self.states = self._model.states(tokens, positions, self._model.route(attributes), self._caches)[
-            :, -1
-        ]
+        routes = self._model.route(attributes)
+        self.states = self._model.states(tokens, positions, routes, self._caches)[:, -1]
 
 
 def _shared_examples(prompts: Prompts, pair_length: int) -> int:
     """The length of the examples that all of several prompts start with, which need reading only once."""
+    if len(prompts.tokens) == 1:
+        return 0
     parts = torch.stack(prompts)
     alike = (parts == parts[:, :1]).flatten(0, 1).all(0)
-    return int(alike.cumprod(0).sum()) // pair_length * pair_length if len(prompts.tokens) > 1 else 0
+    return int(alike.cumprod(0).sum()) // pair_length * pair_length
 
 
 class UncachedContinuation:
